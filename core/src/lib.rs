@@ -1,0 +1,6 @@
+//! The part of tinwork that runs on a microcontroller.
+
+#![no_std]
+
+mod choice;
+pub mod tensor;
