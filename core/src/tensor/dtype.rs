@@ -50,6 +50,11 @@ impl DType {
         matches!(self, Self::F32 | Self::F16 | Self::BF16)
     }
 
+    /// Whether this is an integer type, and so can be quantised.
+    pub const fn is_integer(self) -> bool {
+        !self.is_float() && !matches!(self, Self::Bool)
+    }
+
     /// The type's name in Rust, such as `i8`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -85,3 +90,17 @@ macro_rules! scalars {
 }
 
 scalars!(f32 => F32, f16 => F16, bf16 => BF16, i8 => I8, u8 => U8, i16 => I16, i32 => I32, i64 => I64, u32 => U32, u64 => U64);
+
+/// A Rust type that a tensor can be read from: any [`Scalar`], or `bool`.
+pub trait Element: Copy + IntoBytes + Immutable {
+    /// The matching element type.
+    const TYPE: DType;
+}
+
+impl<T: Scalar> Element for T {
+    const TYPE: DType = T::DTYPE;
+}
+
+impl Element for bool {
+    const TYPE: DType = DType::Bool;
+}

@@ -17,11 +17,15 @@ impl Quantization {
     }
 
     /// The integer nearest to `real`, with halves away from zero. The caller clamps it to its type.
+    #[inline]
     pub fn quantize(self, real: f32) -> i32 {
-        (libm::roundf(real / self.scale) as i32).saturating_add(self.zero_point)
+        // The cast truncates, so adding the float just under a half rounds exactly, with no call to `roundf`.
+        let steps = real / self.scale;
+        ((steps + 0.5f32.next_down().copysign(steps)) as i32).saturating_add(self.zero_point)
     }
 
     /// The real value that `stored` stands for.
+    #[inline]
     pub fn dequantize(self, stored: i32) -> f32 {
         self.scale * stored.wrapping_sub(self.zero_point) as f32
     }

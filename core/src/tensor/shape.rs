@@ -35,6 +35,16 @@ impl Shape {
     pub fn elements(&self) -> usize {
         self.iter().product()
     }
+
+    /// Where the element lies that comes `index`th in row-major order.
+    pub fn position(&self, mut index: usize) -> Position {
+        let mut position = *self;
+        for (at, &size) in position.sizes.iter_mut().zip(self.iter()).rev() {
+            *at = index.checked_rem(size).unwrap_or(0);
+            index = index.checked_div(size).unwrap_or(0);
+        }
+        Position(position)
+    }
 }
 
 impl Deref for Shape {
@@ -61,5 +71,24 @@ impl fmt::Display for Shape {
 impl defmt::Format for Shape {
     fn format(&self, f: defmt::Formatter<'_>) {
         defmt::write!(f, "{}", &**self);
+    }
+}
+
+/// An element's index along each axis, outermost first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Position(Shape);
+
+impl Deref for Position {
+    type Target = [usize];
+
+    fn deref(&self) -> &[usize] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }

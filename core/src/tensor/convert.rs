@@ -1,0 +1,122 @@
+//! Import and export: copying between tensors of any type, quantisation and strides.
+
+use core::iter::zip;
+use core::ops::{Deref, DerefMut};
+
+use super::layout::{Run, Runs, same_shape, tail, tail_mut};
+use super::value::Encoding;
+use super::{DType, Element, Error, Scalar, Tensor, TensorMut, TensorOver};
+
+impl<B: DerefMut<Target = [u8]>> TensorOver<B> {
+    /// Copies the values of a tensor of the same shape into this one.
+    ///
+    /// Each becomes the nearest value that this tensor can hold. Integers round halves away from zero, saturate, and
+    /// take NaN as zero. Plain integers that meet quantised ones of the same type are taken as stored values.
+    ///
+    /// ```
+    /// # use tinwork::tensor::*;
+    /// let mut stored = [0u8; 3];
+    /// let mut tensor = TensorMut::from_slice(&[3], &mut stored)?.with_quantization(Quantization::new(0.1, 10));
+    /// tensor.import(&Tensor::from_slice(&[3], &[-5.0f32, 0.0, 2.0])?)?;
+    /// assert_eq!(stored, [0, 10, 30]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn import(&mut self, source: &TensorOver<impl Deref<Target = [u8]>>) -> Result<(), Error> {
+        transfer(&source.view(), &mut self.view_mut())
+    }
+
+    /// Imports every element from a slice in row-major order.
+    pub fn import_slice<T: Element>(&mut self, source: &[T]) -> Result<(), Error> {
+        self.import(&Tensor::from_slice(self.shape(), source)?)
+    }
+}
+
+impl<B: Deref<Target = [u8]>> TensorOver<B> {
+    /// Copies the values into a tensor of the same shape, converting them as [`import`](Self::import) does.
+    ///
+    /// ```
+    /// # use tinwork::tensor::*;
+    /// let mut screen = [0u8; 6];
+    /// let mut rows = TensorMut::from_strided_bytes(DType::U8, &[2, 2], &[3, 1], 0, &mut screen)?;
+    /// Tensor::from_matrix(&[[1i32, 2], [3, 400]])?.export(&mut rows)?;
+    /// assert_eq!(screen, [1, 2, 0, 3, 255, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn export(&self, destination: &mut TensorOver<impl DerefMut<Target = [u8]>>) -> Result<(), Error> {
+        destination.import(self)
+    }
+
+    /// Exports every element to a slice in row-major order.
+    pub fn export_slice<T: Scalar>(&self, destination: &mut [T]) -> Result<(), Error> {
+        self.export(&mut TensorMut::from_slice(self.shape(), destination)?)
+    }
+}
+
+fn transfer(source: &Tensor<'_>, destination: &mut TensorMut<'_>) -> Result<(), Error> {
+    same_shape(destination.shape(), source.shape())?;
+    let (from, to) = source.encoding.pair(destination.encoding)?;
+    if from == to {
+        copy(source, destination);
+        return Ok(());
+    }
+    let runs = Runs::new(&source.layout, &destination.layout);
+    let run = runs.run;
+    for [read, write] in runs {
+        convert_run(run, from, tail(source.bytes, read), to, tail_mut(destination.bytes, write));
+    }
+    Ok(())
+}
+
+/// Copies the stored elements to a tensor of the same shape and type.
+pub(super) fn copy(source: &Tensor<'_>, destination: &mut TensorMut<'_>) {
+    let runs = Runs::new(&source.layout, &destination.layout);
+    let (run, width) = (runs.run, source.dtype().size());
+    for [read, write] in runs {
+        let (input, output) = (tail(source.bytes, read), tail_mut(destination.bytes, write));
+        match width {
+            _ if run.strides == [width; 2] => copy_bytes(run.len * width, input, output),
+            1 => each(run, input, output, |input, output| copy_bytes(1, input, output)),
+            2 => each(run, input, output, |input, output| copy_bytes(2, input, output)),
+            4 => each(run, input, output, |input, output| copy_bytes(4, input, output)),
+            _ => each(run, input, output, |input, output| copy_bytes(8, input, output)),
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn copy_bytes(len: usize, input: &[u8], output: &mut [u8]) {
+    if let (Some(input), Some(output)) = (input.get(..len), output.get_mut(..len)) {
+        output.copy_from_slice(input);
+    }
+}
+
+#[inline(always)]
+fn each(run: Run, input: &[u8], output: &mut [u8], convert: impl Fn(&[u8], &mut [u8])) {
+    let [read, write] = run.strides;
+    for index in 0..run.len {
+        convert(tail(input, index * read), tail_mut(output, index * write));
+    }
+}
+
+/// Converts one run. Quantising and dequantising are what models need most, so they get loops of their own.
+pub(super) fn convert_run(run: Run, from: Encoding, input: &[u8], to: Encoding, output: &mut [u8]) {
+    macro_rules! specialise {
+        ($($from:ident => $to:ident),+) => {
+            match (from.dtype, to.dtype) {
+                $((DType::$from, DType::$to) => {
+                    let (from, to) = (Encoding { dtype: DType::$from, ..from }, Encoding { dtype: DType::$to, ..to });
+                    let input = input.as_chunks::<{ DType::$from.size() }>().0.get(..run.len).unwrap_or_default();
+                    for (input, output) in zip(input, output.as_chunks_mut::<{ DType::$to.size() }>().0) {
+                        to.write_inline(from.read_inline(input), output);
+                    }
+                    return;
+                })+
+                _ => {}
+            }
+        };
+    }
+    if run.strides == [from.dtype.size(), to.dtype.size()] {
+        specialise!(F32 => I8, F32 => U8, F32 => I16, I8 => F32, U8 => F32, I16 => F32);
+    }
+    each(run, input, output, |input, output| to.write(from.read(input), output));
+}
