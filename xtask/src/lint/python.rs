@@ -12,7 +12,7 @@ use crate::setup::{apt, succeeds};
 
 const LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 /// Prefixes of packages that only making a model needs. They are large, so `mypy.ini` does without their types.
-const FRAMEWORKS: [&str; 3] = ["tensorflow", "keras", "tflite-micro"];
+const FRAMEWORKS: [&str; 4] = ["tensorflow", "keras", "tflite-micro", "ai-edge-litert"];
 
 /// Checks all the project's Python.
 pub fn lint(sh: &Shell, checks: &mut Checks) -> Result<()> {
