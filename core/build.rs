@@ -6,8 +6,10 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::metadata=root={}", env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
 
-    // The DSP extension is part of Armv7E-M. On Armv8-M Mainline it is optional, and naming the core vouches for it.
     let target = env::var("TARGET").unwrap_or_default();
+    println!("cargo::rustc-env=TINWORK_TARGET={target}");
+
+    // The DSP extension is part of Armv7E-M. On Armv8-M Mainline it is optional, and naming the core vouches for it.
     println!("cargo::rustc-check-cfg=cfg(arm_dsp)");
     if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") {
         println!("cargo::rustc-cfg=arm_dsp");

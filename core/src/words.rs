@@ -1,4 +1,4 @@
-//! Enums that can stand in a step's parameters.
+//! Macros that declare the types in a step's parameters.
 
 /// Declares an enum that is stored as one word, validated when read, and printed as the Rust path of its variant.
 ///
@@ -12,6 +12,7 @@ macro_rules! choice {
         #[repr(u32)]
         pub enum $name { $($(#[$variant_meta])* $variant),+ }
 
+        #[allow(dead_code)]
         impl $name {
             /// Every variant, in the order of their numbers.
             pub const ALL: &'static [Self] = &[$(Self::$variant),+];
@@ -19,6 +20,20 @@ macro_rules! choice {
             /// The variant with this number.
             pub const fn from_number(number: u32) -> Option<Self> {
                 if (number as usize) < Self::ALL.len() { Some(Self::ALL[number as usize]) } else { None }
+            }
+
+            /// This variant as one byte of a kernel's form: see `Footprint::with_form`.
+            pub const fn form(self) -> u64 {
+                self as u64 + 1
+            }
+
+            /// The variant that the low byte of `form` fixes, or this one if it fixes none.
+            #[inline(always)]
+            pub const fn unless_fixed(self, form: u64) -> Self {
+                match Self::from_number((form as u8 as u32).wrapping_sub(1)) {
+                    Some(fixed) => fixed,
+                    None => self,
+                }
             }
         }
 
@@ -28,4 +43,18 @@ macro_rules! choice {
             }
         }
     };
+}
+
+/// Declares a struct of 32-bit fields that is stored in an image as it lies in memory.
+///
+/// The compiler writes a linked model's steps with `Debug`, so every field is public and prints as a Rust expression.
+#[macro_export]
+macro_rules! record {
+    ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty),* $(,)? })+) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(zerocopy::TryFromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
+        #[repr(C)]
+        pub struct $name { $($(#[$field_meta])* pub $field: $type),* }
+    )+};
 }

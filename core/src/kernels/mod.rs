@@ -1,0 +1,34 @@
+//! The kernels, one folder a family, and the parameter types that they share.
+//!
+//! Each family has a plain kernel that takes any shape and is written in safe Rust. Tuned kernels give the same
+//! results from data that the compiler has packed for them.
+
+mod binary;
+mod clamp;
+mod conv;
+mod copy;
+mod pool;
+mod softmax;
+mod walk;
+mod window;
+
+pub use binary::*;
+pub use clamp::*;
+pub use conv::*;
+pub use copy::*;
+pub use pool::*;
+pub use softmax::*;
+pub use walk::*;
+pub use window::*;
+
+use crate::schedule::{Entry, KernelSet};
+pub use crate::{math::Multiplier, tensor::DType};
+
+/// Every built-in kernel, in alphabetical order.
+pub static ALL: KernelSet = KernelSet::new(&[
+    Entry::of::<Binary>(),
+    Entry::of::<Conv>(),
+    Entry::of::<Pool>(),
+    Entry::of::<Softmax>(),
+    Entry::of::<StridedCopy>(),
+]);

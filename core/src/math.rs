@@ -1,0 +1,92 @@
+//! Fixed-point arithmetic that rounds exactly as TensorFlow Lite Micro's reference kernels do.
+//!
+//! Every function is total: parameters come from images, so no value may make one panic.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+/// `a * b / 2^31`, with halves rounded up, saturating.
+#[inline]
+pub const fn doubling_high_multiply(a: i32, b: i32) -> i32 {
+    let product = (a as i64 * b as i64 + (1 << 30)) >> 31;
+    if product > i32::MAX as i64 { i32::MAX } else { product as i32 }
+}
+
+/// `value / 2^shift`, with halves rounded away from zero.
+#[inline]
+pub const fn rounding_shift_right(value: i32, shift: u32) -> i32 {
+    if shift > 31 {
+        return 0;
+    }
+    let mask = ((1u32 << shift) - 1) as i32;
+    (value >> shift) + (value & mask > (mask >> 1) + (value < 0) as i32) as i32
+}
+
+/// `value * 2^shift`, saturating.
+#[inline]
+pub const fn saturating_shift_left(value: i32, shift: u32) -> i32 {
+    let wide = (value as i64) << if shift < 32 { shift } else { 32 };
+    if wide as i32 as i64 == wide { wide as i32 } else { i32::MAX ^ (value >> 31) }
+}
+
+/// `1 / (1 + x)` for `x` in [0, 1), both with 31 fractional bits, by three rounds of Newton's method.
+pub const fn one_over_one_plus(x: i32) -> i32 {
+    // The estimate has 29 fractional bits, and starts on the line 48/17 - 32/17 d.
+    let half_denominator = ((x as i64 + (1 << 31)) / 2) as i32;
+    let mut estimate = 1_515_870_810_i32.wrapping_add(doubling_high_multiply(half_denominator, -1_010_580_540));
+    let mut round = 0;
+    while round < 3 {
+        let error = (1_i32 << 29).wrapping_sub(doubling_high_multiply(half_denominator, estimate));
+        estimate = estimate.wrapping_add(saturating_shift_left(doubling_high_multiply(estimate, error), 2));
+        round += 1;
+    }
+    saturating_shift_left(estimate, 1)
+}
+
+/// The reciprocal of a positive `value` that has `integer_bits` integer bits, as `(mantissa, shift)`: it is
+/// `mantissa / 2^31 / 2^shift`.
+pub const fn reciprocal(value: i32, integer_bits: i32) -> (i32, i32) {
+    let headroom = value.leading_zeros();
+    let fraction = (value as u32).wrapping_shl(headroom) & i32::MAX as u32;
+    (one_over_one_plus(fraction as i32), integer_bits.wrapping_sub(headroom as i32))
+}
+
+/// A real factor, as `mantissa * 2^(shift - 31)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct Multiplier {
+    /// Zero, or of a magnitude in [2^30, 2^31).
+    pub mantissa: i32,
+    /// Positive for factors of one and more.
+    pub shift: i32,
+}
+
+impl Multiplier {
+    /// The multiplier nearest to `real`. Factors below 2^-32 become zero.
+    pub fn from_real(real: f64) -> Self {
+        let (fraction, shift) = libm::frexp(real);
+        match libm::round(fraction * (1u32 << 31) as f64) as i64 {
+            0x8000_0000 if shift >= -32 => Self { mantissa: 1 << 30, shift: shift + 1 },
+            _ if shift < -31 => Self::default(),
+            mantissa => Self { mantissa: mantissa as i32, shift },
+        }
+    }
+
+    /// Scales `value`, rounding twice: after the multiplication and after the shift.
+    #[inline]
+    pub const fn apply(self, value: i32) -> i32 {
+        if self.shift > 0 {
+            doubling_high_multiply(value.wrapping_shl(self.shift as u32), self.mantissa)
+        } else {
+            rounding_shift_right(doubling_high_multiply(value, self.mantissa), self.shift.unsigned_abs())
+        }
+    }
+
+    /// Scales a 48-bit `value`, with the mantissa cut to 16 bits and one rounding.
+    #[inline]
+    pub const fn apply_wide(self, value: i64) -> i32 {
+        let mantissa = if self.mantissa < 0x7FFF_0000 { (self.mantissa + (1 << 15)) >> 16 } else { 0x7FFF };
+        let shift = 15_i32.wrapping_sub(self.shift) as u32;
+        let half = 1_i64.wrapping_shl(shift.wrapping_sub(1));
+        value.wrapping_mul(mantissa as i64).wrapping_add(half).wrapping_shr(shift) as i32
+    }
+}

@@ -1,0 +1,103 @@
+//! What linked and loaded models have in common.
+
+use core::ops::Range;
+
+use crate::{
+    Core, Fault,
+    schedule::{Cursor, Limits, Memory, Operand, Schedule},
+    tensor::{DType, Quantization, Shape},
+};
+
+/// A compiled model: named functions that share weights, state and one arena.
+///
+/// Functions, ports, steps and metadata are each numbered from 0 across the whole program.
+pub trait Program {
+    /// Facts about the whole program.
+    fn about(&self) -> About<'_>;
+
+    /// The region of constants.
+    fn constants(&self) -> &[u8];
+
+    /// One function. The first is the default.
+    fn function(&self, index: u32) -> Option<Signature<'_>>;
+
+    /// One input or output.
+    fn port(&self, index: u32) -> Option<Port<'_>>;
+
+    /// What one step does.
+    fn step(&self, index: u32) -> Option<StepInfo<'_>>;
+
+    /// One key of the model's metadata, and its value.
+    fn metadata(&self, index: u32) -> Option<(&str, &[u8])>;
+
+    /// Runs one step. Call it through [`Cursor::advance`].
+    fn execute(&self, step: u32, cursor: &mut Cursor, memory: &Memory<'_>) -> Result<(), Fault>;
+}
+
+/// Facts about a whole program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct About<'a> {
+    /// The core that it was compiled for.
+    pub core: Core,
+    /// The version of the compiler that made it.
+    pub compiler: &'a str,
+    /// What the model says of itself.
+    pub description: &'a str,
+    /// The checksum of its image, which tells it from other programs.
+    pub fingerprint: u32,
+    /// The memory that it needs.
+    pub limits: Limits,
+    /// The steps that give the state its initial value. They may use the arena.
+    pub reset: Schedule,
+}
+
+/// One function of a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The ports that are its inputs. A run overwrites them.
+    pub inputs: Range<u32>,
+    /// The ports that are its outputs.
+    pub outputs: Range<u32>,
+    /// Its steps.
+    pub schedule: Schedule,
+}
+
+/// An input or output of a function: a dense tensor in the arena.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Port<'a> {
+    /// Its name, unique among the function's inputs or outputs.
+    pub name: &'a str,
+    /// The type of its elements.
+    pub dtype: DType,
+    /// Its shape.
+    pub shape: Shape,
+    /// What its integers stand for, if it is quantised.
+    pub quantization: Option<Quantization>,
+    /// Where it lies in the arena.
+    pub operand: Operand,
+    /// The bytes that an optional input takes when it is left out.
+    pub default: Option<&'a [u8]>,
+    /// The names of an output's classes, one a line; empty if it has none.
+    pub labels: &'a str,
+}
+
+impl Port<'_> {
+    /// The bytes of the arena that hold it.
+    pub const fn range(&self) -> Range<usize> {
+        let start = self.operand.offset() as usize;
+        start..start.saturating_add(self.operand.bytes() as usize)
+    }
+}
+
+/// What one step does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StepInfo<'a> {
+    /// The name of its kernel.
+    pub kernel: &'a str,
+    /// The name of the node that it computes.
+    pub label: &'a str,
+    /// The compiler's estimate of its cycles, for all its passes.
+    pub cost: u32,
+}

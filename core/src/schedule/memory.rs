@@ -1,0 +1,66 @@
+//! The memory of one run.
+
+use core::{cell::Cell, marker::PhantomData, ptr::NonNull};
+
+use super::{Bytes, Operand, Region};
+use crate::Fault;
+
+/// Images, arenas and state start at a multiple of this many bytes.
+pub const ALIGNMENT: usize = 16;
+
+/// Aligns its content to [`ALIGNMENT`].
+///
+/// ```
+/// # use tinwork::schedule::Aligned;
+/// static IMAGE: &Aligned<[u8]> = &Aligned(*b"as from include_bytes!");
+/// assert!(IMAGE.0.as_ptr().addr().is_multiple_of(16));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(16))]
+pub struct Aligned<T: ?Sized>(pub T);
+
+/// The regions that steps run over, borrowed for as long as this exists.
+///
+/// Holding one proves that each region is aligned, and that nothing else refers to the state or the arena.
+pub struct Memory<'a> {
+    constants: NonNull<[u8]>,
+    state: NonNull<[u8]>,
+    arena: NonNull<[u8]>,
+    borrow: PhantomData<&'a Cell<u8>>,
+}
+
+impl<'a> Memory<'a> {
+    /// Borrows the regions. Each must be empty or aligned to [`ALIGNMENT`].
+    #[inline]
+    pub fn new(constants: &'a [u8], state: &'a mut [u8], arena: &'a mut [u8]) -> Result<Self, Fault> {
+        let region = |bytes: NonNull<[u8]>| match bytes.len() {
+            0 => Ok(NonNull::slice_from_raw_parts(NonNull::<Aligned<u8>>::dangling().cast(), 0)),
+            _ if bytes.addr().get().is_multiple_of(ALIGNMENT) => Ok(bytes),
+            _ => Err(Fault::Misaligned),
+        };
+        Ok(Self {
+            constants: region(constants.into())?,
+            state: region(state.into())?,
+            arena: region(arena.into())?,
+            borrow: PhantomData,
+        })
+    }
+
+    /// The bytes that `operand` stands for on one pass of a repeat.
+    #[allow(unsafe_code)]
+    pub fn resolve(&self, operand: &Operand, pass: u32) -> Result<Bytes<'_>, Fault> {
+        let region = match operand.region() {
+            Region::Constants => self.constants,
+            Region::State => self.state,
+            Region::Arena => self.arena,
+        };
+        let start = operand.offset().wrapping_add(pass.wrapping_mul(operand.advance() as u32)) as usize;
+        let length = operand.bytes() as usize;
+        if start > region.len() || length > region.len() - start {
+            return Err(Fault::OutOfBounds);
+        }
+        // SAFETY: the range was just checked against the region, which `self` borrows; the two regions that are marked
+        // writable are borrowed exclusively.
+        Ok(unsafe { Bytes::new(region.cast().add(start), length, operand.region() != Region::Constants) })
+    }
+}
