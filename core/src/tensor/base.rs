@@ -44,7 +44,7 @@ impl<B: Deref<Target = [u8]>> TensorOver<B> {
 
     /// A tensor that starts `offset` bytes into `bytes`, and has a stride in bytes for each axis.
     ///
-    /// A stride of zero repeats elements; where elements share bytes, the last one written stays.
+    /// A stride of zero repeats elements; where elements share bytes, one of the values written stays.
     ///
     /// ```
     /// # use tinwork::tensor::*;

@@ -22,7 +22,16 @@ impl<B: DerefMut<Target = [u8]>> TensorOver<B> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn import(&mut self, source: &TensorOver<impl Deref<Target = [u8]>>) -> Result<(), Error> {
-        transfer(&source.view(), &mut self.view_mut())
+        same_shape(self.shape(), source.shape())?;
+        let (from, to) = source.encoding.pair(self.encoding)?;
+        if from == to
+            && let (Ok(input), Ok(output)) = (source.as_bytes(), self.as_bytes_mut())
+        {
+            copy_bytes(input.len(), input, output);
+        } else {
+            convert(Runs::new(&source.layout, &self.layout), from, &source.bytes, to, &mut self.bytes);
+        }
+        Ok(())
     }
 
     /// Imports every element from a slice in row-major order.
@@ -52,39 +61,35 @@ impl<B: Deref<Target = [u8]>> TensorOver<B> {
     }
 }
 
-fn transfer(source: &Tensor<'_>, destination: &mut TensorMut<'_>) -> Result<(), Error> {
-    same_shape(destination.shape(), source.shape())?;
-    let (from, to) = source.encoding.pair(destination.encoding)?;
-    if from == to {
-        copy(source, destination);
-        return Ok(());
-    }
-    let runs = Runs::new(&source.layout, &destination.layout);
+fn convert(runs: Runs, from: Encoding, input: &[u8], to: Encoding, output: &mut [u8]) {
+    let runs = runs.in_any_order();
     let run = runs.run;
     for [read, write] in runs {
-        convert_run(run, from, tail(source.bytes, read), to, tail_mut(destination.bytes, write));
+        convert_run(run, from, tail(input, read), to, tail_mut(output, write));
     }
-    Ok(())
 }
 
 /// Copies the stored elements to a tensor of the same shape and type.
 pub(super) fn copy(source: &Tensor<'_>, destination: &mut TensorMut<'_>) {
-    let runs = Runs::new(&source.layout, &destination.layout);
-    let (run, width) = (runs.run, source.dtype().size());
+    let runs = Runs::new(&source.layout, &destination.layout).in_any_order();
+    let run = runs.run;
     for [read, write] in runs {
-        let (input, output) = (tail(source.bytes, read), tail_mut(destination.bytes, write));
-        match width {
-            _ if run.strides == [width; 2] => copy_bytes(run.len * width, input, output),
-            1 => each(run, input, output, |input, output| copy_bytes(1, input, output)),
-            2 => each(run, input, output, |input, output| copy_bytes(2, input, output)),
-            4 => each(run, input, output, |input, output| copy_bytes(4, input, output)),
-            _ => each(run, input, output, |input, output| copy_bytes(8, input, output)),
-        }
+        copy_run(run, source.dtype().size(), tail(source.bytes, read), tail_mut(destination.bytes, write));
+    }
+}
+
+fn copy_run(run: Run, width: usize, input: &[u8], output: &mut [u8]) {
+    match width {
+        _ if run.strides == [width; 2] => copy_bytes(run.len * width, input, output),
+        1 => each(run, input, output, |input, output| copy_bytes(1, input, output)),
+        2 => each(run, input, output, |input, output| copy_bytes(2, input, output)),
+        4 => each(run, input, output, |input, output| copy_bytes(4, input, output)),
+        _ => each(run, input, output, |input, output| copy_bytes(8, input, output)),
     }
 }
 
 #[inline(always)]
-pub(super) fn copy_bytes(len: usize, input: &[u8], output: &mut [u8]) {
+fn copy_bytes(len: usize, input: &[u8], output: &mut [u8]) {
     if let (Some(input), Some(output)) = (input.get(..len), output.get_mut(..len)) {
         output.copy_from_slice(input);
     }
@@ -114,6 +119,9 @@ pub(super) fn convert_run(run: Run, from: Encoding, input: &[u8], to: Encoding, 
                 _ => {}
             }
         };
+    }
+    if from == to {
+        return copy_run(run, from.dtype.size(), input, output);
     }
     if run.strides == [from.dtype.size(), to.dtype.size()] {
         specialise!(F32 => I8, F32 => U8, F32 => I16, I8 => F32, U8 => F32, I16 => F32);

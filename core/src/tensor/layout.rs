@@ -95,6 +95,9 @@ pub(super) fn same_shape(expected: &[usize], found: &[usize]) -> Result<(), Erro
     }
 }
 
+/// Below this many elements, starting a run costs more than the run.
+const SHORT_RUN: usize = 8;
+
 /// Evenly spaced elements of two layouts.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Run {
@@ -130,6 +133,16 @@ impl Runs {
             }
         }
         runs
+    }
+
+    /// Gives up row-major order where that makes short runs, such as a pixel's channels, longer.
+    pub fn in_any_order(mut self) -> Self {
+        for (axis, _) in &mut self.outer {
+            if self.run.len < axis.len.min(SHORT_RUN) {
+                core::mem::swap(&mut self.run, axis);
+            }
+        }
+        self
     }
 
     /// The offsets of each element in turn.

@@ -23,7 +23,7 @@ impl Value {
     pub fn to_f32(self) -> f32 {
         match self {
             Self::Float(real) => real,
-            Self::Int(integer) => i32::try_from(integer).map_or_else(|_| integer as f32, |small| small as f32),
+            Self::Int(integer) => i32::try_from(integer).map_or_else(|_| wide_to_f32(integer), |small| small as f32),
             Self::Bool(truth) => truth.into(),
         }
     }
@@ -121,7 +121,10 @@ impl Encoding {
         };
         match self.quantization {
             Some(Quantization { scale, zero_point }) => {
-                Value::Float(scale * Value::Int(stored - i128::from(zero_point)).to_f32())
+                let small = i32::try_from(stored).ok().and_then(|stored| stored.checked_sub(zero_point));
+                Value::Float(
+                    scale * small.map_or_else(|| wide_to_f32(stored - i128::from(zero_point)), |steps| steps as f32),
+                )
             }
             None => Value::Int(stored),
         }
@@ -130,16 +133,19 @@ impl Encoding {
     /// [`Self::write`] for loops in which the type is a constant.
     #[inline(always)]
     pub fn write_inline(self, value: Value, bytes: &mut [u8]) {
+        let integer = match self.dtype {
+            DType::F32 => return store(value.to_f32(), bytes),
+            DType::F16 => return store(f16::from_f32(value.to_f32()), bytes),
+            DType::BF16 => return store(bf16::from_f32(value.to_f32()), bytes),
+            DType::Bool => return store(u8::from(value.to_f32() != 0.0), bytes),
+            _ => self.integer(value),
+        };
         macro_rules! saturated {
             ($type:ty) => {
-                store(self.integer(value).max(<$type>::MIN.into()).min(<$type>::MAX.into()) as $type, bytes)
+                store(integer.max(<$type>::MIN.into()).min(<$type>::MAX.into()) as $type, bytes)
             };
         }
         match self.dtype {
-            DType::F32 => store(value.to_f32(), bytes),
-            DType::F16 => store(f16::from_f32(value.to_f32()), bytes),
-            DType::BF16 => store(bf16::from_f32(value.to_f32()), bytes),
-            DType::Bool => store(u8::from(value.to_f32() != 0.0), bytes),
             DType::I8 => saturated!(i8),
             DType::U8 => saturated!(u8),
             DType::I16 => saturated!(i16),
@@ -147,6 +153,7 @@ impl Encoding {
             DType::I64 => saturated!(i64),
             DType::U32 => saturated!(u32),
             DType::U64 => saturated!(u64),
+            DType::F32 | DType::F16 | DType::BF16 | DType::Bool => {}
         }
     }
 
@@ -165,6 +172,13 @@ impl Encoding {
             }
         }
     }
+}
+
+/// Out of line, or the optimiser merges the cheap conversion of a small integer into this library call.
+#[cold]
+#[inline(never)]
+fn wide_to_f32(integer: i128) -> f32 {
+    integer as f32
 }
 
 #[inline(always)]
