@@ -81,17 +81,24 @@ pub(super) fn copy(source: &Tensor<'_>, destination: &mut TensorMut<'_>) {
 fn copy_run(run: Run, width: usize, input: &[u8], output: &mut [u8]) {
     match width {
         _ if run.strides == [width; 2] => copy_bytes(run.len * width, input, output),
-        1 => each(run, input, output, |input, output| copy_bytes(1, input, output)),
-        2 => each(run, input, output, |input, output| copy_bytes(2, input, output)),
-        4 => each(run, input, output, |input, output| copy_bytes(4, input, output)),
-        _ => each(run, input, output, |input, output| copy_bytes(8, input, output)),
+        1 => each(run, input, output, copy_element::<1>),
+        2 => each(run, input, output, copy_element::<2>),
+        4 => each(run, input, output, copy_element::<4>),
+        _ => each(run, input, output, copy_element::<8>),
+    }
+}
+
+#[inline]
+fn copy_bytes(len: usize, input: &[u8], output: &mut [u8]) {
+    if let (Some(input), Some(output)) = (input.get(..len), output.get_mut(..len)) {
+        output.copy_from_slice(input);
     }
 }
 
 #[inline(always)]
-fn copy_bytes(len: usize, input: &[u8], output: &mut [u8]) {
-    if let (Some(input), Some(output)) = (input.get(..len), output.get_mut(..len)) {
-        output.copy_from_slice(input);
+fn copy_element<const WIDTH: usize>(input: &[u8], output: &mut [u8]) {
+    if let (Some(from), Some(to)) = (input.first_chunk::<WIDTH>(), output.first_chunk_mut()) {
+        *to = *from;
     }
 }
 

@@ -3,6 +3,7 @@
 use core::fmt;
 
 use half::{bf16, f16};
+use zerocopy::{FromBytes, Unalign};
 
 use super::{DType, Error, Quantization, Scalar};
 
@@ -188,6 +189,7 @@ fn load<T: Scalar>(bytes: &[u8]) -> T {
 
 #[inline(always)]
 fn store<T: Scalar>(value: T, bytes: &mut [u8]) {
-    // The tensor's constructor has checked that there is room.
-    let _ = value.write_to_prefix(bytes);
+    if let Ok((place, _)) = Unalign::<T>::mut_from_prefix(bytes) {
+        place.set(value);
+    }
 }
