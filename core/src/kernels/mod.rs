@@ -25,6 +25,7 @@ use crate::schedule::{Entry, KernelSet};
 pub use crate::{math::Multiplier, tensor::DType};
 
 /// Every built-in kernel, in alphabetical order.
+#[rustfmt::skip]
 pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Binary>(),
     Entry::of::<Conv>(),

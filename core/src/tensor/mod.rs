@@ -32,6 +32,7 @@ pub use check::{Comparison, Difference, Tolerance};
 pub use dtype::{DType, Element, Scalar};
 pub use error::Error;
 pub use frame::{Frame, FrameMut, FrameOver};
+pub use half::{bf16, f16};
 pub use image::ImageOptions;
 pub use pixel::PixelFormat;
 pub use quantization::Quantization;

@@ -1,0 +1,7 @@
+//! Writes a compiled program in the forms that firmware takes.
+
+mod image;
+mod rust;
+
+pub(crate) use image::image;
+pub use rust::{RustModule, rust};

@@ -1,0 +1,36 @@
+//! Reads model files. An importer only translates: it calls the builder, which checks everything.
+
+#[cfg(feature = "tflite")]
+pub mod tflite;
+
+use std::{fs, path::Path};
+
+use crate::{Archive, Error, Graph, Result, bail, invalid, operators::OperatorSet};
+
+/// Reads the model at `path`, whatever its name says that it is.
+pub fn open(path: &Path, operators: &OperatorSet) -> Result<Graph> {
+    from_bytes(&fs::read(path).map_err(Error::file(path))?, operators).map_err(|error| match error {
+        Error::Invalid(problem) => invalid!("{}: {problem}", path.display()),
+        other => other,
+    })
+}
+
+/// Reads a model or an archive.
+pub fn from_bytes(bytes: &[u8], #[allow(unused_variables)] operators: &OperatorSet) -> Result<Graph> {
+    match bytes {
+        _ if bytes.starts_with(&Archive::MAGIC) => Ok(Archive::from_bytes(bytes)?.graph),
+        _ if bytes.starts_with(&tinwork::image::format::MAGIC) => {
+            bail!("this is an image for a device; give the model or the archive that it was compiled from")
+        }
+        #[cfg(feature = "tflite")]
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => tflite::import(bytes, operators),
+        [] => bail!("the file is empty"),
+        _ => bail!("not a TensorFlow Lite model or a tinwork archive"),
+    }
+}
+
+/// Reads class names from a text file, one a line.
+pub fn labels(path: &Path) -> Result<Vec<String>> {
+    let text = fs::read_to_string(path).map_err(Error::file(path))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().lines().map(|line| line.trim().to_owned()).collect())
+}

@@ -1,0 +1,115 @@
+//! Chooses the kernel for each step. Each family's file says when its tuned kernels apply, how their operands are
+//! packed, and what they cost.
+
+mod conv;
+
+use tinwork::{
+    Core,
+    schedule::{Access, Kernel},
+};
+
+use crate::{
+    Options, Result, Settings,
+    plan::{Buffers, Call, Routine, Slot, Task, Work},
+};
+
+/// Looks at a call to a plain kernel, and offers what could replace it.
+type Family = fn(&mut Choice<'_>);
+
+#[rustfmt::skip]
+const FAMILIES: &[Family] = &[
+    conv::estimate,
+];
+
+/// Replaces each plain call by the cheapest variant that gives the same results.
+pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Options) -> Result<()> {
+    for Task { origin, work } in std::mem::take(&mut routine.tasks) {
+        let Work::Call(plain) = work else {
+            routine.tasks.push(Task { origin, work });
+            continue;
+        };
+        let mut choice =
+            Choice { plain, settings: &options.settings, buffers, variants: Vec::new(), notes: Vec::new() };
+        FAMILIES.iter().for_each(|family| family(&mut choice));
+        let calls = choice.decide();
+        routine.tasks.extend(calls.into_iter().map(|call| Task { origin: origin.clone(), work: Work::Call(call) }));
+    }
+    Ok(())
+}
+
+/// One way to compute what a plain call does.
+struct Variant {
+    name: String,
+    calls: Vec<Call>,
+}
+
+impl Variant {
+    fn cost(&self) -> u64 {
+        self.calls.iter().map(|call| call.cost).sum()
+    }
+}
+
+/// A plain call, and the variants offered for it so far.
+struct Choice<'a> {
+    plain: Call,
+    settings: &'a Settings,
+    buffers: &'a mut Buffers,
+    variants: Vec<Variant>,
+    notes: Vec<String>,
+}
+
+#[allow(dead_code)]
+impl Choice<'_> {
+    /// The core to compile for, unless only plain kernels may be used.
+    fn tuned_core(&self) -> Option<Core> {
+        (!self.settings.plain).then_some(self.settings.core)
+    }
+
+    /// The plain kernel's parameters, if it is a `K`.
+    fn plain<K: Kernel>(&self) -> Option<K> {
+        self.plain.kernel().copied()
+    }
+
+    /// One operand of the plain call.
+    fn slot(&self, operand: usize) -> Slot {
+        self.plain.slots[operand]
+    }
+
+    /// The values of one operand of the plain call, if it is constant.
+    fn constant<T: zerocopy::FromBytes>(&self, operand: usize) -> Option<Vec<T>> {
+        let used = self.plain.uses().nth(operand).filter(|used| used.span.access == Access::Read)?;
+        let bytes = self.buffers.data(used.slot)?.get(..used.span.bytes as usize)?;
+        bytes.chunks_exact(size_of::<T>()).map(|element| T::read_from_bytes(element).ok()).collect()
+    }
+
+    /// Stores packed data. It takes no flash unless a variant that uses it is chosen.
+    fn store(&mut self, bytes: &[u8]) -> Slot {
+        self.buffers.constant(bytes)
+    }
+
+    /// A call for a variant, which takes `cost` cycles. It fails if the operands do not suit the kernel.
+    fn call(&mut self, kernel: impl Kernel, operands: &[Slot], cost: u64) -> Result<Call> {
+        Ok(Call { cost, ..Call::new(kernel, operands, self.plain.passes, self.buffers)? })
+    }
+
+    /// Offers the calls that `make` returns, or notes why the variant does not apply.
+    fn offer(&mut self, name: &str, make: impl FnOnce(&mut Self) -> Result<Vec<Call>>) {
+        match make(self) {
+            Ok(calls) => self.variants.push(Variant { name: name.into(), calls }),
+            Err(reason) => self.notes.push(format!("{name} does not apply: {reason}")),
+        }
+    }
+
+    fn decide(self) -> Vec<Call> {
+        let Self { plain, mut variants, notes, .. } = self;
+        variants.insert(0, Variant { name: format!("plain {}", plain.kernel.name()), calls: vec![plain] });
+        variants.sort_by_key(Variant::cost);
+        let costs = variants.iter().map(|variant| format!("{}: about {} cycles", variant.name, variant.cost()));
+        let notes = costs.chain(notes).collect();
+        let mut calls = variants.swap_remove(0).calls;
+        if let Some(first) = calls.first_mut() {
+            first.notes = notes;
+        }
+        calls
+    }
+}

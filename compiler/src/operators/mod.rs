@@ -1,0 +1,59 @@
+//! The operators, one file a family.
+//!
+//! Each is declared once, with [`operator!`](crate::operator!). The declaration yields its attribute struct, its method
+//! on [`FunctionBuilder`](crate::FunctionBuilder), its lookup by name and its documentation. Its [`Operator`]
+//! implementation infers its result types and lowers it to plain kernels.
+
+#[macro_use]
+mod declare;
+
+mod activation;
+mod arithmetic;
+mod convolution;
+mod inputs;
+mod pooling;
+mod set;
+mod shape;
+mod softmax;
+mod window;
+
+pub use activation::*;
+pub use arithmetic::*;
+pub use convolution::*;
+pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
+pub use inputs::{Argument, Inputs, Kind};
+pub use pooling::*;
+pub use set::OperatorSet;
+pub use shape::*;
+pub use softmax::*;
+pub use window::*;
+
+use crate::{
+    Result,
+    graph::TensorType,
+    plan::{Dense, Lowering},
+};
+
+/// The built-in operators, by family.
+#[rustfmt::skip]
+const FAMILIES: &[&[&Declaration]] = &[
+    arithmetic::TABLE,
+    convolution::TABLE,
+    pooling::TABLE,
+    shape::TABLE,
+    softmax::TABLE,
+];
+
+/// What an operator computes.
+pub trait Operator: Described {
+    /// The types of its results. Every reason to refuse a node belongs here, so that importers can list them all.
+    fn infer(&self, inputs: &Inputs<Argument>) -> Result<Vec<TensorType>>;
+
+    /// Adds the steps that compute `outputs`, which have the types that [`infer`](Self::infer) gave.
+    fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, outputs: &[Dense]) -> Result<()>;
+
+    /// Whether the compiler may compute it when all its inputs are constants.
+    fn is_foldable(&self) -> bool {
+        self.declaration().is_built_in()
+    }
+}
