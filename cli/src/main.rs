@@ -1,0 +1,3 @@
+//! The `tinwork` program.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Connects the tinwork runtime to the world around it.
+
+#![no_std]

@@ -1,0 +1,1 @@
+//! Runs tinwork programs on the desk.
