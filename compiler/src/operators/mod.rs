@@ -15,6 +15,7 @@ mod pooling;
 mod set;
 mod shape;
 mod softmax;
+mod state;
 mod window;
 
 pub use activation::*;
@@ -26,6 +27,7 @@ pub use pooling::*;
 pub use set::OperatorSet;
 pub use shape::*;
 pub use softmax::*;
+pub use state::*;
 pub use window::*;
 
 use crate::{
@@ -42,6 +44,7 @@ const FAMILIES: &[&[&Declaration]] = &[
     pooling::TABLE,
     shape::TABLE,
     softmax::TABLE,
+    state::TABLE,
 ];
 
 /// What an operator computes.
