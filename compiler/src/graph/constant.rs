@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tinwork::tensor::{DType, Scalar};
 use zerocopy::IntoBytes;
 
-use super::TensorType;
-use crate::{Result, bail};
+use super::{Element, TensorType};
+use crate::{Result, bail, ensure};
 
 /// A tensor whose values are known. It dereferences to its type.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,13 @@ impl Constant {
     /// A vector of unquantised values.
     pub fn list<T: Scalar>(values: &[T]) -> Self {
         Self { ty: TensorType::new(T::DTYPE, [values.len()]), bytes: values.as_bytes().into() }
+    }
+
+    /// A real zero with no axes: the zero point, if `element` has one.
+    pub fn zero(element: &Element) -> Result<Self> {
+        let ((min, max), zero) = (element.range(), element.per_tensor().map_or(0, |affine| affine.zero_point));
+        ensure!((min..=max).contains(&zero), "the zero point of {element} is out of range");
+        Ok(Self { ty: element.shaped([]), bytes: i64::from(zero).to_le_bytes()[..element.dtype.size()].into() })
     }
 
     /// The bytes, read as values of type `T`.

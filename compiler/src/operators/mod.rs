@@ -11,6 +11,8 @@ mod activation;
 mod arithmetic;
 mod convolution;
 mod inputs;
+mod layout;
+mod pad;
 mod pooling;
 mod set;
 mod shape;
@@ -23,6 +25,8 @@ pub use arithmetic::*;
 pub use convolution::*;
 pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
 pub use inputs::{Argument, Inputs, Kind};
+pub use layout::*;
+pub use pad::*;
 pub use pooling::*;
 pub use set::OperatorSet;
 pub use shape::*;
@@ -41,6 +45,8 @@ use crate::{
 const FAMILIES: &[&[&Declaration]] = &[
     arithmetic::TABLE,
     convolution::TABLE,
+    layout::TABLE,
+    pad::TABLE,
     pooling::TABLE,
     shape::TABLE,
     softmax::TABLE,

@@ -2,7 +2,9 @@
 
 mod arithmetic;
 mod layers;
+mod layout;
 mod shape;
+mod slices;
 
 use std::sync::Arc;
 
@@ -25,7 +27,9 @@ type Translator = fn(&mut Node<'_, '_>) -> Result<Vec<Value>>;
 const FAMILIES: &[&[(&str, Translator)]] = &[
     arithmetic::TABLE,
     layers::TABLE,
+    layout::TABLE,
     shape::TABLE,
+    slices::TABLE,
 ];
 
 pub(super) fn node<'a>(
