@@ -83,3 +83,9 @@ impl On {
 fn goal() -> impl TypedValueParser<Value = Optimize> {
     PossibleValuesParser::new(["speed", "ram"]).map(|name| if name == "ram" { Optimize::Ram } else { Optimize::Speed })
 }
+
+/// Parses the name of a core.
+pub fn core() -> impl TypedValueParser<Value = Core> {
+    PossibleValuesParser::new(Core::ALL.iter().map(|core| core.name()))
+        .try_map(|name| Core::from_name(&name).ok_or(name))
+}

@@ -7,6 +7,7 @@ mod array;
 mod cases;
 mod conform;
 pub mod files;
+pub mod firmware;
 mod npy;
 mod picture;
 mod place;

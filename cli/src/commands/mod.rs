@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod firmware;
 mod run;
 
 use clap::Subcommand;
@@ -10,6 +11,8 @@ use tinwork_sim::Result;
 pub enum Command {
     /// Run a model, and print its best classes or its values
     Run(run::Run),
+    /// Build benchmark firmware for an emulated board: one inference between marker instructions
+    Firmware(firmware::Firmware),
 }
 
 impl Command {
@@ -17,6 +20,7 @@ impl Command {
     pub fn run(&self) -> Result<Report> {
         match self {
             Self::Run(command) => command.run(),
+            Self::Firmware(command) => command.run(),
         }
     }
 }
