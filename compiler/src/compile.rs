@@ -20,6 +20,9 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
         ensure!(graph.position(function.name())? == position, "two functions are called {:?}", function.name());
         let mut routine = Lowering::function(options, &mut buffers, &passes::simplify(function, options)?)?;
         plan::make_views(&mut routine, &buffers);
+        if !options.settings.plain {
+            plan::stream_in_place(&mut routine, &mut buffers)?;
+        }
         kernels::choose(&mut routine, &mut buffers, options)?;
         routines.push(routine);
     }

@@ -8,6 +8,7 @@ mod lifetimes;
 mod lowering;
 mod place;
 mod slot;
+mod streams;
 mod task;
 mod views;
 
@@ -18,6 +19,7 @@ pub use lowering::{Lowering, Pass};
 pub use place::Placement;
 pub(crate) use place::{Layout, place};
 pub use slot::{BufferId, Dense, Slot, View};
+pub(crate) use streams::stream_in_place;
 pub use task::{AnyKernel, Label};
 pub(crate) use task::{Call, Origin, Task, Work};
 use tinwork::schedule::Region;
