@@ -1,8 +1,8 @@
 //! The settings of an operator that are fixed when compiling.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Element, Function};
 
@@ -23,13 +23,30 @@ pub enum Attribute {
     /// Text, or the name of a choice.
     Text(String),
     /// Several values.
-    List(Vec<Attribute>),
+    List(#[serde(deserialize_with = "nested")] Vec<Attribute>),
     /// Bytes that only the operator understands.
     Bytes(Arc<[u8]>),
     /// An element type with its quantisation.
     Element(Element),
     /// A branch, or a part of a loop.
-    Function(Arc<Function>),
+    Function(#[serde(deserialize_with = "nested")] Arc<Function>),
+}
+
+/// How deeply branches and loops can lie inside each other.
+pub const MAX_NESTING: usize = 16;
+
+/// Reads an attribute that holds attributes, unless it lies so deep that reading on could overflow the stack.
+fn nested<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    // The innermost function's attributes can still be lists of lists.
+    let depth = DEPTH.get();
+    if depth >= 2 * MAX_NESTING {
+        return Err(serde::de::Error::custom("attributes nest too deeply"));
+    }
+    DEPTH.set(depth + 1);
+    let value = T::deserialize(deserializer);
+    DEPTH.set(depth);
+    value
 }
 
 /// A Rust type that an operator's attribute can have.

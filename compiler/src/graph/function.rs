@@ -181,6 +181,13 @@ impl Function {
         self.nodes.iter().any(|node| self.may_change_state(node))
     }
 
+    /// How deeply other functions lie inside it, which is 0 if it holds none.
+    pub fn nesting(&self) -> usize {
+        let depth =
+            |attribute: &Attribute| if let Attribute::Function(inner) = attribute { 1 + inner.nesting() } else { 0 };
+        self.nodes.iter().flat_map(|node| node.attributes.values()).map(depth).max().unwrap_or(0)
+    }
+
     /// How many node inputs and function outputs each value is, by [`Value::index`].
     pub fn use_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.values.len()];

@@ -12,7 +12,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
-pub use attribute::{Attribute, AttributeValue, Attributes};
+pub use attribute::{Attribute, AttributeValue, Attributes, MAX_NESTING};
 pub use builder::FunctionBuilder;
 pub use constant::Constant;
 pub use function::{Function, Input, Node, Output, Source, Value, ValueInfo};

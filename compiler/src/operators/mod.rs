@@ -9,6 +9,7 @@ mod declare;
 
 mod activation;
 mod arithmetic;
+mod control;
 mod convolution;
 mod inputs;
 mod layout;
@@ -22,6 +23,7 @@ mod window;
 
 pub use activation::*;
 pub use arithmetic::*;
+pub use control::*;
 pub use convolution::*;
 pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
 pub use inputs::{Argument, Inputs, Kind};
@@ -44,6 +46,7 @@ use crate::{
 #[rustfmt::skip]
 const FAMILIES: &[&[&Declaration]] = &[
     arithmetic::TABLE,
+    control::TABLE,
     convolution::TABLE,
     layout::TABLE,
     pad::TABLE,

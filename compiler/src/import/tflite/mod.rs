@@ -5,80 +5,53 @@
 #[macro_use]
 mod schema;
 
+mod early_end;
+mod file;
 mod opcodes;
 mod subgraph;
 mod tensors;
 mod translate;
+mod variables;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
-use schema::{AnyTable, Buffer, Model, OperatorCode, SignatureDef, SubGraph};
+use file::File;
+use schema::{AnyTable, Model, SignatureDef};
 
-use crate::{Error, Graph, Result, ensure, graph::Names, invalid, operators::OperatorSet};
+use crate::{Error, Graph, Result, ensure, graph::Names, operators::OperatorSet};
 
 /// The graph of the model in `bytes`, with a function for each signature, or for the first subgraph if it has none.
 pub fn import(bytes: &[u8], operators: &OperatorSet) -> Result<Graph> {
     let model: Model<'_> = AnyTable::root(bytes)?.read()?;
     ensure!(model.version == 3, "the model has schema version {}, not 3", model.version);
-    let (codes, buffers, subgraphs) = (model.operator_codes.read()?, model.buffers.read()?, model.subgraphs.read()?);
-    let file = File { bytes, codes, buffers, subgraphs, operators };
+    let file = File::new(bytes, &model, operators)?;
+    let metadata = file.metadata(&model)?;
 
-    let mut signatures: Vec<SignatureDef<'_>> = model.signature_defs.read()?;
+    let mut signatures = file.read(&model.signature_defs, SignatureDef::size)?;
     if !signatures.iter().any(|signature| signature.subgraph_index == 0) {
         signatures.push(AnyTable::default().read()?);
     }
     signatures.sort_by_key(|signature| signature.subgraph_index);
 
-    let (mut functions, mut failures, mut names) = (Vec::new(), Vec::new(), Names::default());
-    for signature in &signatures {
-        let name =
-            names.claim(&text(if signature.signature_key.is_empty() { b"main" } else { signature.signature_key }));
-        match subgraph::import_signature(&file, signature, &name) {
-            Ok(function) => functions.push(function),
-            Err(Error::Nodes(nodes)) => failures.extend(nodes),
+    let mut names = Names::default();
+    let functions = gather(signatures.iter().map(|signature| {
+        let key = if signature.signature_key.is_empty() { b"main" } else { signature.signature_key };
+        subgraph::import_signature(&file, signature, &names.claim(&text(key)))
+    }))?;
+    Ok(Graph { functions, description: text(model.description).into(), metadata })
+}
+
+/// All the results, or every node that failed in any of them, once.
+fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut failures, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Error::Nodes(nodes)) => failures.extend(nodes.into_iter().filter(|node| seen.insert(node.to_string()))),
             Err(other) => return Err(other),
         }
     }
-    if !failures.is_empty() {
-        return Err(Error::Nodes(failures));
-    }
-    Ok(Graph { description: text(model.description).into(), ..Graph::new(functions) })
-}
-
-/// The parts of a model that all its subgraphs share.
-struct File<'a> {
-    bytes: &'a [u8],
-    codes: Vec<OperatorCode<'a>>,
-    buffers: Vec<Buffer<'a>>,
-    subgraphs: Vec<SubGraph<'a>>,
-    operators: &'a OperatorSet,
-}
-
-impl<'a> File<'a> {
-    /// The bytes of a buffer, which in a large model lie after the FlatBuffer.
-    fn buffer(&self, index: u32) -> Result<&'a [u8]> {
-        match self.buffers.get(index as usize) {
-            // The schema reserves offsets 0 and 1 for data that is stored inline.
-            Some(buffer) if buffer.offset > 1 => {
-                let data = self.bytes.get(buffer.offset as usize..).and_then(|rest| rest.get(..buffer.size as usize));
-                data.ok_or_else(|| invalid!("the file is cut short: buffer {index} lies outside it"))
-            }
-            Some(buffer) => Ok(buffer.data),
-            None if index == 0 => Ok(&[]),
-            None => Err(invalid!("a tensor uses buffer {index}, and the file has {}", self.buffers.len())),
-        }
-    }
-
-    /// An operator's name, and whether it is a custom one. Old converters set only the deprecated code.
-    fn operator_name(&self, index: u32) -> Result<(Cow<'a, str>, bool)> {
-        let code = self.codes.get(index as usize).ok_or_else(|| invalid!("a node uses a missing operator code"))?;
-        let number = code.builtin_code.max(code.deprecated_builtin_code.into());
-        Ok(match opcodes::name(number) {
-            Some("CUSTOM") => (text(code.custom_code), true),
-            Some(name) => (name.into(), false),
-            None => (format!("operator {number}").into(), false),
-        })
-    }
+    if failures.is_empty() { Ok(values) } else { Err(Error::Nodes(failures)) }
 }
 
 fn text(bytes: &[u8]) -> Cow<'_, str> {

@@ -108,6 +108,7 @@ tables! {
         2 subgraphs: Tables<'a>,
         3 description: &'a [u8],
         4 buffers: Tables<'a>,
+        6 metadata: Tables<'a>,
         7 signature_defs: Tables<'a>,
     }
     OperatorCode<'a> { 0 deprecated_builtin_code: i8, 1 custom_code: &'a [u8], 3 builtin_code: i32 }
@@ -132,5 +133,28 @@ tables! {
         5 custom_options: &'a [u8],
     }
     SignatureDef<'a> { 0 inputs: Tables<'a>, 1 outputs: Tables<'a>, 2 signature_key: &'a [u8], 4 subgraph_index: u32 }
+    Metadata<'a> { 0 name: &'a [u8], 1 buffer: u32 }
     TensorMap<'a> { 0 name: &'a [u8], 1 tensor_index: u32 }
+}
+
+impl Tensor<'_> {
+    /// The bytes that its name, shape and scales take.
+    pub fn size(&self) -> usize {
+        let scales = self.quantization.read::<Quantization>().map_or(0, |it| it.scale.len() + it.zero_point.len());
+        self.name.len() + size_of::<usize>() * (self.shape.len() + scales)
+    }
+}
+
+impl Operator<'_> {
+    /// The bytes that its lists and options take.
+    pub fn size(&self) -> usize {
+        self.custom_options.len() + size_of::<usize>() * (self.inputs.len() + self.outputs.len())
+    }
+}
+
+impl SignatureDef<'_> {
+    /// The bytes that its name and lists take.
+    pub fn size(&self) -> usize {
+        self.signature_key.len() + size_of::<AnyTable<'_>>() * (self.inputs.0.len() + self.outputs.0.len())
+    }
 }

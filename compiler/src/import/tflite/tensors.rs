@@ -34,6 +34,7 @@ pub(super) fn dtype(number: i8) -> Result<DType> {
         5 => bail!("tensors of strings are not supported"),
         8 | 11 => bail!("tensors of complex numbers are not supported"),
         10 => bail!("f64 tensors are not supported; convert the model with f32"),
+        13 => bail!("a variable's handle cannot be an input, an output or the result of a branch"),
         14 => bail!("tensor lists have no fixed size; convert the model with a fixed batch size and sequence length"),
         _ => bail!("tensor type {number} of the schema is not supported"),
     })
@@ -83,6 +84,7 @@ impl Tensor<'_> {
             stored.get(..needed).ok_or_else(|| invalid!("`{name}` is {ty}, but has {} bytes", stored.len()))?;
         let nibbles =
             stored.iter().flat_map(|pair| [(*pair << 4) as i8 >> 4, *pair as i8 >> 4]).map(|value| value as u8);
-        Ok(Some(if self.dtype == INT4 { nibbles.take(ty.elements()).collect() } else { stored.into() }))
+        let unpack = || if self.dtype == INT4 { nibbles.take(ty.elements()).collect() } else { stored.into() };
+        file.share(stored, ty.bytes(), unpack).map(Some)
     }
 }

@@ -1,10 +1,12 @@
 //! Translates a file's nodes into calls to the builder, one file a family.
 
 mod arithmetic;
+mod control;
 mod layers;
 mod layout;
 mod shape;
 mod slices;
+mod state;
 
 use std::sync::Arc;
 
@@ -26,11 +28,18 @@ type Translator = fn(&mut Node<'_, '_>) -> Result<Vec<Value>>;
 #[rustfmt::skip]
 const FAMILIES: &[&[(&str, Translator)]] = &[
     arithmetic::TABLE,
+    control::TABLE,
     layers::TABLE,
     layout::TABLE,
     shape::TABLE,
     slices::TABLE,
+    state::TABLE,
 ];
+
+/// Whether there is a translator or a custom operator of this name.
+pub(super) fn is_known(operators: &crate::operators::OperatorSet, operator: &str) -> bool {
+    FAMILIES.iter().copied().flatten().any(|(known, _)| *known == operator) || operators.find(operator).is_ok()
+}
 
 pub(super) fn node<'a>(
     scope: &mut Scope<'a>,
