@@ -1,12 +1,82 @@
-//! The plain convolution.
+//! The plain convolution, and what the kernels that replace it need to know about a layer.
 
-use tinwork::kernels::Conv;
+use tinwork::kernels::{Arithmetic, Axis, Conv, Multiplier, Window};
 
-use super::Choice;
+use super::{
+    Choice,
+    requantize::{Channel, reachable_sums},
+};
+use crate::{Result, ensure, graph::Element, invalid};
 
 /// Prices the plain kernel, which pays for each product, each tap and each result.
 pub(super) fn estimate(choice: &mut Choice<'_>) {
     let Some(conv) = choice.plain::<Conv>() else { return };
     let results = u64::from(conv.window.pixels()) * u64::from(conv.outputs());
     choice.plain.cost = 8 * conv.macs() + results * (30 * u64::from(conv.window.taps()) + 80);
+}
+
+/// One output channel of an integer convolution with constant int8 weights.
+#[derive(Clone, Debug)]
+pub(super) struct Filter {
+    /// For each tap in order, `depth` weights.
+    pub weights: Vec<i8>,
+    pub channel: Channel,
+}
+
+impl Filter {
+    /// The filters of the plain call. One whose result is always the same gets weights of zero.
+    pub fn all(choice: &Choice<'_>, conv: &Conv) -> Result<Vec<Self>> {
+        let [input, weight, _] = conv.arithmetic.dtypes();
+        ensure!(!input.is_float() && weight.size() == 1, "it takes int8 weights and integer values");
+        let unknown = || invalid!("the weights or the bias are not constant");
+        let (weights, scales) =
+            (choice.constant::<i8>(1).ok_or_else(unknown)?, choice.constant::<Multiplier>(3).ok_or_else(unknown)?);
+        let is_wide = conv.arithmetic == Arithmetic::I16Wide;
+        let narrow_bias = || choice.constant::<i32>(2).map(|bias| bias.into_iter().map(i64::from).collect());
+        let biases: Vec<i64> = if is_wide { choice.constant(2) } else { narrow_bias() }.ok_or_else(unknown)?;
+
+        let filter = |(index, bias): (usize, i64)| {
+            let taps = (0..conv.window.taps() as usize)
+                .map(|tap| index * conv.channel_pitch as usize + tap * conv.tap_pitch as usize);
+            let stored = taps.flat_map(|start| &weights[start..start + conv.depth as usize]);
+            let weights = stored.map(|weight| i8::try_from(i64::from(*weight) - i64::from(conv.weight_zero_point)));
+            let mut weights =
+                weights.collect::<Result<Vec<_>, _>>().map_err(|_| invalid!("the weights have a zero point"))?;
+            let wide = weights.iter().copied().map(i64::from);
+            let mut channel = Channel {
+                bias: bias.wrapping_sub(i64::from(conv.input_zero_point) * wide.clone().sum::<i64>()),
+                multiplier: scales[index * conv.scale_pitch as usize],
+                zero_point: conv.output_zero_point,
+                clamp: conv.clamp,
+                sums: reachable_sums(wide, Element::from(input).range()),
+            };
+            ensure!(channel.bias.unsigned_abs() < 1 << 48, "a bias is too large");
+            if !is_wide && channel.constant().is_some() {
+                weights.fill(0);
+                channel = Channel { bias: channel.bias + channel.sums.start(), sums: 0..=0, ..channel };
+            }
+            Ok(Self { weights, channel })
+        };
+        biases.into_iter().enumerate().map(filter).collect()
+    }
+}
+
+/// The same window with its pixels in as few and as long rows as can be, since kernels pay for each row.
+pub(super) fn lengthen_rows(window: Window) -> Window {
+    let Window { rows, columns } = window;
+    let is_pointwise = |axis: &Axis| axis.taps == 1 && axis.padding == 0 && axis.span() <= axis.input;
+    let joins = |outer: u32, inner: u32| u64::from(outer) == u64::from(columns.output) * u64::from(inner);
+    let step = |axis: &Axis| axis.input_pitch.saturating_mul(axis.stride);
+    let single = Axis::pointwise(1, 0, 0);
+    if is_pointwise(&columns) && columns.output == 1 {
+        Window { rows: single, columns: rows }
+    } else if is_pointwise(&rows)
+        && is_pointwise(&columns)
+        && joins(step(&rows), step(&columns))
+        && joins(rows.output_pitch, columns.output_pitch)
+    {
+        Window { rows: single, columns: Axis::pointwise(window.pixels(), step(&columns), columns.output_pitch) }
+    } else {
+        window
+    }
 }

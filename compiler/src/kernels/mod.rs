@@ -2,6 +2,8 @@
 //! packed, and what they cost.
 
 mod conv;
+mod gemm;
+mod requantize;
 
 use tinwork::{
     Core,
@@ -19,6 +21,7 @@ type Family = fn(&mut Choice<'_>);
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     conv::estimate,
+    gemm::offer,
 ];
 
 /// Replaces each plain call by the cheapest variant that gives the same results.

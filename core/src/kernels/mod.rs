@@ -7,6 +7,8 @@ mod binary;
 mod clamp;
 mod conv;
 mod copy;
+mod gemm;
+mod patches;
 mod pool;
 mod softmax;
 mod walk;
@@ -16,6 +18,8 @@ pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
 pub use copy::*;
+pub use gemm::*;
+pub use patches::*;
 pub use pool::*;
 pub use softmax::*;
 pub use walk::*;
@@ -29,6 +33,7 @@ pub use crate::{math::Multiplier, tensor::DType};
 pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Binary>(),
     Entry::of::<Conv>(),
+    Entry::of::<Gemm>(),
     Entry::of::<Pool>(),
     Entry::of::<Softmax>(),
     Entry::of::<StridedCopy>(),

@@ -110,6 +110,14 @@ impl<T: Copy> View<'_, T> {
     }
 }
 
+impl<'a> ViewMut<'a, u8> {
+    /// The same bytes as elements of another type.
+    #[inline(always)]
+    pub fn cast<T: FromBytes + IntoBytes + Copy>(self) -> Result<ViewMut<'a, T>, Fault> {
+        Bytes { view: self.0, writable: true }.view_mut()
+    }
+}
+
 /// Elements that a kernel may read and write.
 #[derive(Clone, Copy)]
 pub struct ViewMut<'a, T>(View<'a, T>);

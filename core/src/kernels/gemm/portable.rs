@@ -1,0 +1,90 @@
+//! The twin of the DSP tile, with the same wrapping arithmetic over the same packed data.
+
+#![allow(unsafe_code)]
+
+use super::tile::{Form, Work};
+
+/// Bytes 0 and 2, and bytes 1 and 3, each extended to a halfword.
+#[inline(always)]
+pub(super) fn spread(word: u32) -> [u32; 2] {
+    let byte = |index: u32| u32::from((word >> (8 * index)) as i8 as u16);
+    [byte(0) | byte(2) << 16, byte(1) | byte(3) << 16]
+}
+
+/// # Safety
+///
+/// See [`Tile`](super::tile::Tile).
+pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &Work) {
+    let form = const { Form::from_bits(FORM) };
+    let (lanes, size) = (usize::from(form.lanes), usize::from(form.result_bytes));
+    let steps = work.panel_pitch / (4 * lanes);
+    let (mut panel, mut output) = (work.panel, work.output);
+    for _ in 0..work.tiles {
+        let (mut weights, mut scales) = (work.weights, work.scales);
+        while weights < work.weights_end {
+            for lane in (0..lanes).rev() {
+                // SAFETY: the caller vouches for a whole group of weights and scales, a tile of panel, and its results.
+                unsafe {
+                    let mut sums = weights.cast::<[i32; 4]>().read();
+                    for step in 0..steps {
+                        let values = panel.add(step * lanes + lane).read();
+                        accumulate(form, &mut sums, weights.add(4 + 2 * step).cast::<[u32; 2]>().read(), values);
+                    }
+                    for channel in 0..4 {
+                        let result = match (form.is_fitted, size) {
+                            (true, _) => fitted(
+                                &sums,
+                                channel,
+                                weights.add(4 + 2 * steps + 2 * channel).cast::<[i32; 2]>().read(),
+                            ),
+                            (_, 4) => sums[channel],
+                            _ => rounded(form, &sums, channel, scales.add(3 * channel).cast::<[i32; 3]>().read()),
+                        };
+                        let limit = (u32::MAX >> (33 - 8 * size)) as i32;
+                        let bytes = result.max(!limit).min(limit).to_le_bytes();
+                        output
+                            .add(lane * work.lane_pitch + channel * size)
+                            .copy_from_nonoverlapping(bytes.as_ptr(), size);
+                    }
+                }
+            }
+            weights = weights.wrapping_add(2 * steps + if form.is_fitted { 12 } else { 4 });
+            scales = scales.wrapping_byte_add(work.scale_pitch);
+            output = output.wrapping_add(4 * size);
+        }
+        panel = panel.wrapping_byte_add(work.panel_pitch);
+        output = output.wrapping_add(work.output_gap);
+    }
+}
+
+#[inline(always)]
+fn accumulate(form: Form, sums: &mut [i32; 4], weights: [u32; 2], values: u32) {
+    let half = |word: u32, index: u32| i32::from((word >> (16 * index)) as i16);
+    let dot = |weights| (half(weights, 0) * half(values, 0)).wrapping_add(half(weights, 1) * half(values, 1));
+    for ([even, odd], word) in sums.as_chunks_mut().0.iter_mut().zip(weights) {
+        let [low, high] = spread(word);
+        *even = even.wrapping_add(dot(if form.is_summed { word } else { high }));
+        *odd = odd.wrapping_add(dot(low));
+    }
+}
+
+/// The sum of one channel of summed weights: 256 times too large for an even one.
+fn separate(sums: &[i32; 4], channel: usize) -> i32 {
+    sums[channel & 3].wrapping_sub(if channel.is_multiple_of(2) { sums[channel & 3 | 1] } else { 0 })
+}
+
+fn shift_right(value: i32, by: i32) -> i32 {
+    value >> (by & 0xff).min(31)
+}
+
+fn fitted(sums: &[i32; 4], channel: usize, [multiplier, addend]: [i32; 2]) -> i32 {
+    let high = (i64::from(separate(sums, channel)) * i64::from(multiplier)) >> 32;
+    shift_right((high as i32).wrapping_add(addend), addend)
+}
+
+fn rounded(form: Form, sums: &[i32; 4], channel: usize, [mantissa, addend, shift]: [i32; 3]) -> i32 {
+    let is_scaled = form.is_summed && channel.is_multiple_of(2);
+    let doubled = if is_scaled { separate(sums, channel) >> 7 } else { sums[channel & 3] << 1 };
+    let high = (i64::from(doubled) * i64::from(mantissa) + (1 << 31)) >> 32;
+    shift_right((high as i32).wrapping_add(addend).wrapping_add(doubled >> 31), shift)
+}
