@@ -12,6 +12,7 @@ compile_error!("tinwork's images and kernels are little-endian");
 mod words;
 
 mod cores;
+pub mod engine;
 mod fault;
 pub mod image;
 pub mod kernels;
@@ -22,6 +23,7 @@ pub mod schedule;
 pub mod tensor;
 
 pub use cores::Core;
+pub use engine::Engine;
 pub use fault::Fault;
 pub use image::Image;
 pub use program::Program;

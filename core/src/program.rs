@@ -1,11 +1,11 @@
 //! What linked and loaded models have in common.
 
-use core::ops::Range;
+use core::ops::{Deref, Range};
 
 use crate::{
     Core, Fault,
     schedule::{Cursor, Limits, Memory, Operand, Schedule},
-    tensor::{DType, Quantization, Shape},
+    tensor::{self, DType, Quantization, Shape, Tensor, TensorMut, TensorOver},
 };
 
 /// A compiled model: named functions that share weights, state and one arena.
@@ -89,6 +89,20 @@ impl Port<'_> {
         let start = self.operand.offset() as usize;
         start..start.saturating_add(self.operand.bytes() as usize)
     }
+
+    /// The port as a tensor over `arena`, to read.
+    pub fn tensor<'m>(&self, arena: &'m [u8]) -> Result<Tensor<'m>, tensor::Error> {
+        self.over(arena.get(self.range()).unwrap_or_default())
+    }
+
+    /// The port as a tensor over `arena`, to write.
+    pub fn tensor_mut<'m>(&self, arena: &'m mut [u8]) -> Result<TensorMut<'m>, tensor::Error> {
+        self.over(arena.get_mut(self.range()).unwrap_or_default())
+    }
+
+    fn over<B: Deref<Target = [u8]>>(&self, bytes: B) -> Result<TensorOver<B>, tensor::Error> {
+        Ok(TensorOver::from_bytes(self.dtype, &self.shape, bytes)?.with_quantization(self.quantization))
+    }
 }
 
 /// What one step does.
@@ -100,4 +114,26 @@ pub struct StepInfo<'a> {
     pub label: &'a str,
     /// The compiler's estimate of its cycles, for all its passes.
     pub cost: u32,
+    /// The names of the compute units that support it, one a line. It runs on the first.
+    pub units: &'a str,
+}
+
+impl<'a> StepInfo<'a> {
+    /// The compute unit that it runs on.
+    pub fn unit(&self) -> &'a str {
+        self.supported_units().next().unwrap_or_default()
+    }
+
+    /// The compute units that support it.
+    pub fn supported_units(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        lines(self.units)
+    }
+}
+
+/// The name of the compute unit that calls the engine.
+pub const CPU: &str = "cpu";
+
+/// Splits at each line feed. `str::split` would bring code that can panic into firmware.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.as_bytes().split(|byte| *byte == b'\n').map(|line| str::from_utf8(line).unwrap_or_default())
 }

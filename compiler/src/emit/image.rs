@@ -7,6 +7,7 @@ use tinwork::{
         Envelope, FORMAT_VERSION, FunctionRecord, Header, KERNEL_ABI, MAGIC, MetadataRecord, PortRecord, StepRecord,
         Table, checksum,
     },
+    program::CPU,
     schedule::ALIGNMENT,
 };
 use zerocopy::{Immutable, IntoBytes};
@@ -105,6 +106,7 @@ impl Writer {
             operands: self.table(&step.operands),
             label: self.text(&step.label),
             cost: step.cost.try_into().unwrap_or(u32::MAX),
+            units: self.text(CPU),
         }
     }
 }

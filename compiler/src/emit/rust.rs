@@ -150,7 +150,11 @@ static CONSTANTS: Aligned<[u8; {}]> = Aligned(*include_bytes!({constants_file:?}
     table(out, "const PORTS: &[Port<'static>]", ports.map(port));
     let info = |step: &CompiledStep| {
         let cost = u32::try_from(step.cost).unwrap_or(u32::MAX);
-        format!("StepInfo {{ kernel: {:?}, label: {:?}, cost: {cost} }}", step.kernel_name(), step.label)
+        format!(
+            "StepInfo {{ kernel: {:?}, label: {:?}, cost: {cost}, units: \"cpu\" }}",
+            step.kernel_name(),
+            step.label
+        )
     };
     table(out, "const STEPS: &[StepInfo<'static>]", compiled.steps.iter().map(info));
     let metadata = compiled.metadata.iter().map(|(key, value)| format!("({key:?}, b\"{}\")", value.escape_ascii()));

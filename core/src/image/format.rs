@@ -150,4 +150,6 @@ pub struct StepRecord {
     pub label: Table,
     /// Estimated cycles.
     pub cost: u32,
+    /// Text: the compute units that support it, one a line, starting with the one that it runs on.
+    pub units: Table,
 }

@@ -111,7 +111,12 @@ impl Program for Image<'_> {
 
     fn step(&self, index: u32) -> Option<StepInfo<'_>> {
         let record = self.steps.get(index as usize)?;
-        Some(StepInfo { kernel: self.text(record.kernel)?, label: self.text(record.label)?, cost: record.cost })
+        Some(StepInfo {
+            kernel: self.text(record.kernel)?,
+            label: self.text(record.label)?,
+            cost: record.cost,
+            units: self.text(record.units)?,
+        })
     }
 
     fn metadata(&self, index: u32) -> Option<(&str, &[u8])> {

@@ -1,10 +1,10 @@
 //! The order in which steps run.
 
-use core::fmt;
+use core::{fmt, future, mem, task::Poll};
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::{Memory, Operand};
+use super::{Memory, Operand, Tracer};
 use crate::{Fault, Program};
 
 /// The steps of one function, as a range of its program's steps.
@@ -128,6 +128,24 @@ impl Cursor {
         Ok(if self.is_done() { Progress::Done } else { Progress::Running })
     }
 
+    /// Runs the next step, if there is one, between calls to `tracer`.
+    #[inline]
+    pub fn advance_traced(
+        &mut self,
+        program: &(impl Program + ?Sized),
+        memory: &Memory<'_>,
+        tracer: &mut impl Tracer,
+    ) -> Result<Progress, RunError> {
+        if self.is_done() {
+            return Ok(Progress::Done);
+        }
+        let step = self.position;
+        tracer.begin(step);
+        let progress = self.advance(program, memory);
+        tracer.end(step);
+        progress
+    }
+
     /// Runs all the steps that are left.
     #[inline]
     pub fn finish(mut self, program: &(impl Program + ?Sized), memory: &Memory<'_>) -> Result<(), RunError> {
@@ -157,4 +175,16 @@ impl Cursor {
         }
         Ok(())
     }
+}
+
+/// Lets an executor run its other tasks once.
+pub(crate) fn yield_now() -> impl Future<Output = ()> {
+    let mut has_yielded = false;
+    future::poll_fn(move |task| {
+        if mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    })
 }

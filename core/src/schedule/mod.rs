@@ -10,12 +10,15 @@ mod kernel;
 mod memory;
 mod operand;
 mod step;
+mod trace;
 mod view;
 
+pub(crate) use cursor::yield_now;
 pub use cursor::{Cursor, Flow, FlowKind, Progress, RunError, Schedule};
 pub use footprint::{Access, Footprint, MAX_OPERANDS, Span, extent, product};
 pub use kernel::{Call, Entry, GENERAL, Kernel, KernelSet};
 pub use memory::{ALIGNMENT, Aligned, Memory};
 pub use operand::{Limits, Operand, Region};
 pub use step::Step;
+pub use trace::Tracer;
 pub use view::{Bytes, View, ViewMut};
