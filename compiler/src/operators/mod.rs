@@ -15,6 +15,8 @@ mod inputs;
 mod layout;
 mod pad;
 mod pooling;
+mod rank;
+mod reduce;
 mod set;
 mod shape;
 mod softmax;
@@ -30,6 +32,8 @@ pub use inputs::{Argument, Inputs, Kind};
 pub use layout::*;
 pub use pad::*;
 pub use pooling::*;
+pub use rank::*;
+pub use reduce::*;
 pub use set::OperatorSet;
 pub use shape::*;
 pub use softmax::*;
@@ -51,6 +55,8 @@ const FAMILIES: &[&[&Declaration]] = &[
     layout::TABLE,
     pad::TABLE,
     pooling::TABLE,
+    rank::TABLE,
+    reduce::TABLE,
     shape::TABLE,
     softmax::TABLE,
     state::TABLE,

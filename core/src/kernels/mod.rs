@@ -10,6 +10,7 @@ mod copy;
 mod gemm;
 mod patches;
 mod pool;
+mod reduce;
 mod softmax;
 mod walk;
 mod window;
@@ -21,6 +22,7 @@ pub use copy::*;
 pub use gemm::*;
 pub use patches::*;
 pub use pool::*;
+pub use reduce::*;
 pub use softmax::*;
 pub use walk::*;
 pub use window::*;
@@ -34,7 +36,11 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Binary>(),
     Entry::of::<Conv>(),
     Entry::of::<Gemm>(),
+    Entry::of::<Normalize>(),
     Entry::of::<Pool>(),
+    Entry::of::<Rank>(),
+    Entry::of::<Reduce>(),
+    Entry::of::<Scan>(),
     Entry::of::<Softmax>(),
     Entry::of::<StridedCopy>(),
 ]);

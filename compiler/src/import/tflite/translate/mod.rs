@@ -4,6 +4,7 @@ mod arithmetic;
 mod control;
 mod layers;
 mod layout;
+mod reduce;
 mod shape;
 mod slices;
 mod state;
@@ -31,6 +32,7 @@ const FAMILIES: &[&[(&str, Translator)]] = &[
     control::TABLE,
     layers::TABLE,
     layout::TABLE,
+    reduce::TABLE,
     shape::TABLE,
     slices::TABLE,
     state::TABLE,
