@@ -2,6 +2,7 @@
 //! packed, and what they cost.
 
 mod conv;
+mod copy;
 mod gemm;
 mod requantize;
 
@@ -21,6 +22,7 @@ type Family = fn(&mut Choice<'_>);
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     conv::estimate,
+    copy::offer,
     gemm::offer,
 ];
 

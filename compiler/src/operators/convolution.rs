@@ -10,7 +10,7 @@ use super::{Activation, Argument, Inputs, Operator, Padding, Slide, window_shape
 use crate::{
     Result, Value, bail, ensure,
     graph::{Element, Scaling, TensorType},
-    plan::{Dense, Lowering},
+    plan::{Dense, Lowering, Slot},
 };
 
 operators! {
@@ -129,11 +129,26 @@ impl Products {
         Ok(Self { kernel, scales, output })
     }
 
+    /// Rounds the product of the two scales to f32, as TFLM does for a matrix product whose weights have one scale.
+    pub fn of_matrices(mut self, input: &TensorType, filter: &TensorType) -> Result<Self> {
+        if let (Some(from), Some(weights)) = (input.per_tensor(), filter.per_tensor())
+            && !input.dtype.is_float()
+        {
+            let factor = f64::from(from.scale * weights.scale) / f64::from(self.output.quantization()?.scale);
+            self.scales = Multiplier::from_real(factor).as_bytes().into();
+        }
+        Ok(self)
+    }
+
+    /// The kernel's operands of bias and scales.
+    pub fn store(&self, plan: &mut Lowering<'_>, bias: Option<&Dense>) -> [Slot; 2] {
+        let no_bias = vec![0_u8; self.kernel.outputs() as usize * self.kernel.arithmetic.dtypes()[2].size()];
+        [bias.map_or_else(|| plan.constant(&no_bias), |bias| bias.slot), plan.constant(&self.scales)]
+    }
+
     /// Adds the step. The window covers one of the `batch` equal parts of `input` and of `output`.
     pub fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, output: &Dense, batch: usize) -> Result<()> {
-        let no_bias = vec![0; self.kernel.outputs() as usize * self.kernel.arithmetic.dtypes()[2].size()];
-        let bias = inputs.get(2).map_or_else(|| plan.constant(&no_bias), |bias| bias.slot);
-        let scales = plan.constant(&self.scales);
+        let [bias, scales] = self.store(plan, inputs.get(2));
         plan.repeat(batch, |plan, pass| {
             let [input, output] = [&inputs[0], output].map(|dense| pass.part(dense, batch));
             plan.call(self.kernel, &[input, inputs[1].slot, bias, scales, output])
@@ -249,6 +264,6 @@ impl Filter for FullyConnected {
         ensure!(divides, "its filter {} does not fit its input {input}", inputs[1]);
         let leading = if self.keep_dims { &input.shape[..input.rank() - 1] } else { &[rows] };
         let products = Products::of(Filtering::matrix(rows, depth, channels), inputs, &self.output, self.activation)?;
-        Ok((products, [leading, &[channels]].concat(), 1))
+        Ok((products.of_matrices(input, inputs[1])?, [leading, &[channels]].concat(), 1))
     }
 }

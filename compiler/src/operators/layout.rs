@@ -57,9 +57,13 @@ impl Transpose {
         Self { order: (0..rank - 2).chain([rank - 1, rank - 2]).collect() }
     }
 
-    /// One entry for each axis of the input, in the order of the result's axes.
-    pub fn permute<T: Copy>(&self, entries: &[T]) -> Vec<T> {
-        self.order.iter().map(|axis| entries[*axis]).collect()
+    /// The type of the result, for an input that `order` fits.
+    pub(super) fn result(&self, input: &TensorType) -> TensorType {
+        let mut output = input.shaped(self.order.iter().map(|axis| input.shape[*axis]).collect::<Vec<_>>());
+        if let Scaling::Channel { axis, .. } = &mut output.element.scaling {
+            *axis = self.order.iter().take_while(|from| *from != axis).count();
+        }
+        output
     }
 }
 
@@ -68,11 +72,7 @@ impl Operator for Transpose {
         let (input, order) = (&inputs[0], &self.order);
         ensure_each_axis("order", order, input)?;
         ensure!((0..input.rank()).all(|axis| order.contains(&axis)), "its `order` of {order:?} leaves out an axis");
-        let mut output = input.shaped(self.permute(&input.shape));
-        if let Scaling::Channel { axis, .. } = &mut output.element.scaling {
-            *axis = order.iter().take_while(|from| *from != axis).count();
-        }
-        Ok(vec![output])
+        Ok(vec![self.result(input)])
     }
 
     fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, outputs: &[Dense]) -> Result<()> {

@@ -11,16 +11,20 @@ mod activation;
 mod arithmetic;
 mod control;
 mod convolution;
+mod gather;
 mod inputs;
 mod layout;
+mod matmul;
 mod pad;
 mod pooling;
 mod rank;
 mod reduce;
+mod resize;
 mod set;
 mod shape;
 mod softmax;
 mod state;
+mod transpose_conv;
 mod window;
 
 pub use activation::*;
@@ -28,16 +32,20 @@ pub use arithmetic::*;
 pub use control::*;
 pub use convolution::*;
 pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
+pub use gather::*;
 pub use inputs::{Argument, Inputs, Kind};
 pub use layout::*;
+pub use matmul::*;
 pub use pad::*;
 pub use pooling::*;
 pub use rank::*;
 pub use reduce::*;
+pub use resize::*;
 pub use set::OperatorSet;
 pub use shape::*;
 pub use softmax::*;
 pub use state::*;
+pub use transpose_conv::*;
 pub use window::*;
 
 use crate::{
@@ -52,14 +60,18 @@ const FAMILIES: &[&[&Declaration]] = &[
     arithmetic::TABLE,
     control::TABLE,
     convolution::TABLE,
+    gather::TABLE,
     layout::TABLE,
+    matmul::TABLE,
     pad::TABLE,
     pooling::TABLE,
     rank::TABLE,
     reduce::TABLE,
+    resize::TABLE,
     shape::TABLE,
     softmax::TABLE,
     state::TABLE,
+    transpose_conv::TABLE,
 ];
 
 /// What an operator computes.

@@ -151,6 +151,16 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Calls `body` at each position of `views` of one shape, with where that position lies in each.
+    pub fn repeat_over<const N: usize>(
+        &mut self,
+        views: [View; N],
+        body: &dyn Fn(&mut Self, [Slot; N]) -> Result<()>,
+    ) -> Result<()> {
+        let sizes = views.each_ref().map(|view| view.dtype.size() as isize);
+        self.walk_outer(&merged_axes(&views), views.each_ref().map(|view| view.slot), sizes, body)
+    }
+
     fn walk_outer<const N: usize>(
         &mut self,
         axes: &[(usize, [isize; N])],
@@ -226,6 +236,14 @@ impl<'a> Lowering<'a> {
         let outputs: Vec<_> = types.into_iter().map(|ty| self.temporary(ty)).collect();
         self.apply_into(operator, inputs, &outputs)?;
         Ok(outputs)
+    }
+
+    /// The one result of another operator, which is computed now if its one input is a constant.
+    pub fn derive(&mut self, operator: &dyn Operator, input: &Dense) -> Result<Dense> {
+        match self.known(input) {
+            Some(constant) => Ok(self.constant_tensor(&super::evaluate(operator, &[Some(constant)])?[0])),
+            None => Ok(self.apply(operator, &[Some(input)])?.remove(0)),
+        }
     }
 
     /// Lowers another operator as part of this one, into tensors of the types that it infers.

@@ -11,6 +11,7 @@ mod gemm;
 mod patches;
 mod pool;
 mod reduce;
+mod resize;
 mod softmax;
 mod walk;
 mod window;
@@ -23,6 +24,7 @@ pub use gemm::*;
 pub use patches::*;
 pub use pool::*;
 pub use reduce::*;
+pub use resize::*;
 pub use softmax::*;
 pub use walk::*;
 pub use window::*;
@@ -33,10 +35,12 @@ pub use crate::{math::Multiplier, tensor::DType};
 /// Every built-in kernel, in alphabetical order.
 #[rustfmt::skip]
 pub static ALL: KernelSet = KernelSet::new(&[
+    Entry::of::<Bilinear>(),
     Entry::of::<Binary>(),
     Entry::of::<Conv>(),
     Entry::of::<Gemm>(),
     Entry::of::<Normalize>(),
+    Entry::of::<IndexedCopy>(),
     Entry::of::<Pool>(),
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),

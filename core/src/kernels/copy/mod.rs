@@ -1,10 +1,14 @@
 //! Moving elements without changing them.
 
-use super::{Counts, DType, Strides, for_each_row, walk_extent, walk_overlap};
+mod indexed;
+mod rows;
+
+pub use indexed::*;
+
+use super::{Counts, DType, Strides, walk_extent, walk_overlap};
 use crate::{
     Fault,
-    schedule::{Bytes, Call, Footprint},
-    tensor::Scalar,
+    schedule::{Call, Footprint},
 };
 
 crate::record! {
@@ -31,25 +35,16 @@ impl StridedCopy {
             .read(self.dtype, walk_extent(&self.counts, &self.input))
             .overlap(walk_overlap(&self.counts, &self.input, &self.output))
             .write(self.dtype, walk_extent(&self.counts, &self.output))
-            .with_form(self.dtype.size() as u64)
+            .with_form(self.form())
+    }
+
+    /// The size of an element, and above it how a row is copied.
+    const fn form(&self) -> u64 {
+        self.dtype.size() as u64 | rows::Motion::of(self).form() << 8
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
-        let operands = call.operands()?;
-        match if FORM == 0 { call.dtype.size() } else { FORM as usize } {
-            1 => call.copy::<u8>(operands),
-            2 => call.copy::<i16>(operands),
-            4 => call.copy::<u32>(operands),
-            _ => call.copy::<u64>(operands),
-        }
-    }
-
-    fn copy<T: Scalar>(&self, [input, output]: [Bytes<'_>; 2]) -> Result<(), Fault> {
-        let (input, output) = (input.view::<T>()?, output.view_mut::<T>()?);
-        for_each_row(&self.counts, [&self.input, &self.output], |count, [from, to]| match (from.stride, to.stride) {
-            (1, 1) => output.skip(to.start)?.copy_from(input.slice(from.start, count)?),
-            (0, 1) => input.get(from.start).and_then(|value| output.slice(to.start, count).map(|row| row.fill(value))),
-            _ => (0..count).try_for_each(|index| output.set(to.at(index), input.get(from.at(index))?)),
-        })
+        let [input, output] = call.operands()?;
+        rows::Block::<FORM>::new(&call).copy(input.view()?, output.view_mut()?)
     }
 }

@@ -62,7 +62,7 @@ tables! {
 }
 
 /// An input's stored values, with the quantisation that the file gives the output.
-fn as_output(node: &mut Node<'_, '_>, position: usize) -> Result<Value> {
+pub(super) fn as_output(node: &mut Node<'_, '_>, position: usize) -> Result<Value> {
     let (input, from, to) = (node.input(position)?, node.input_type(position)?, node.output_element(0)?);
     ensure!(from.dtype == to.dtype, "input {position} is {}, but its output is {}", from.dtype, to.dtype);
     if from.element == to { Ok(input) } else { node.builder().reinterpret(input, Reinterpret { output: Some(to) }) }

@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod control;
+mod gather;
 mod layers;
 mod layout;
 mod reduce;
+mod products;
 mod shape;
 mod slices;
 mod state;
@@ -30,9 +32,11 @@ type Translator = fn(&mut Node<'_, '_>) -> Result<Vec<Value>>;
 const FAMILIES: &[&[(&str, Translator)]] = &[
     arithmetic::TABLE,
     control::TABLE,
+    gather::TABLE,
     layers::TABLE,
     layout::TABLE,
     reduce::TABLE,
+    products::TABLE,
     shape::TABLE,
     slices::TABLE,
     state::TABLE,

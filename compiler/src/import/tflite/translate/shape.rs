@@ -35,6 +35,11 @@ impl Node<'_, '_> {
         }
     }
 
+    pub(super) fn is_constant(&mut self, position: usize) -> Result<bool> {
+        let input = self.input(position)?;
+        Ok(self.scope.builder.is_constant(input))
+    }
+
     pub(super) fn reshape_to(&mut self, value: Value, shape: &[usize]) -> Result<Value> {
         if self.scope.builder.type_of(value)?.shape == shape {
             return Ok(value);

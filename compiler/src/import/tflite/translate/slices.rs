@@ -1,7 +1,12 @@
 //! Operators that take parts of a tensor.
 
 use super::{Node, Translator};
-use crate::{Result, Value, bail, ensure, graph::TensorType, operators::Slice};
+use crate::{
+    Result, Value, bail, ensure,
+    graph::TensorType,
+    invalid,
+    operators::{Gather, Slice, SliceAt},
+};
 
 pub(super) const TABLE: &[(&str, Translator)] = &[
     ("REVERSE_V2", reverse),
@@ -36,6 +41,12 @@ fn reverse(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
 
 fn slice(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let (input, sizes) = (node.input_type(0)?, node.integers(2, "size")?);
+    if !node.is_constant(1)? {
+        let sizes = node.sizes(2, "size").map_err(|error| {
+            invalid!("{error}, and its `begin` is computed while the model runs; give the size of every axis")
+        })?;
+        return node.apply(&SliceAt { sizes }, 0..2);
+    }
     let starts = node.sizes(1, "begin")?;
     let fits = [starts.len(), sizes.len()] == [input.rank(); 2] && sizes.iter().all(|size| *size >= -1);
     ensure!(fits, "its `begin` of {starts:?} and `size` of {sizes:?} do not fit {input}");
@@ -83,13 +94,37 @@ fn unpack(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
 }
 
 fn strided_slice(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let options: StridedSliceOptions = node.options()?;
+    if !node.is_constant(1)? && options.only_indexes(&node.integers(3, "strides")?) {
+        return index_by_begin(node, options.shrink_axis_mask);
+    }
     let bounds = [node.integers(1, "begin")?, node.integers(2, "end")?, node.integers(3, "strides")?];
-    let (slice, shape) = node.options::<StridedSliceOptions>()?.resolve(&node.input_type(0)?, bounds)?;
+    let (slice, shape) = options.resolve(&node.input_type(0)?, bounds)?;
     let sliced = node.apply(&slice, [0])?[0];
     Ok(vec![node.reshape_to(sliced, &shape)?])
 }
 
+/// A subscript such as `x[:, i]` in a loop, whose shape does not depend on `i`.
+fn index_by_begin(node: &mut Node<'_, '_>, axes: u32) -> Result<Vec<Value>> {
+    let (mut value, begin) = (node.input(0)?, node.input_type(1)?.dims::<1>("begin")?);
+    for axis in (0..u32::BITS as usize).rev().filter(|axis| axes >> axis & 1 == 1) {
+        let index = node.apply(&Slice::along(&begin, 0, axis..axis + 1), [1])?[0];
+        let index = node.reshape_to(index, &[])?;
+        value = node.builder().gather(value, index, Gather { axis: axis as i64, batch_axes: 0 })?;
+    }
+    Ok(vec![value])
+}
+
 impl StridedSliceOptions {
+    /// Whether each entry takes either one position or its whole axis.
+    fn only_indexes(&self, strides: &[i64]) -> bool {
+        let (single, whole) = (self.shrink_axis_mask & !self.begin_mask, self.begin_mask & self.end_mask);
+        (single | whole).trailing_ones() as usize >= strides.len()
+            && single == self.shrink_axis_mask
+            && self.ellipsis_mask | self.new_axis_mask == 0
+            && strides.iter().all(|stride| *stride == 1)
+    }
+
     /// The slice that a Python subscript stands for, and the shape of its result with axes added and dropped.
     fn resolve(&self, input: &TensorType, [begin, end, strides]: [Vec<i64>; 3]) -> Result<(Slice, Vec<usize>)> {
         let entries = begin.len();
