@@ -20,6 +20,7 @@ pub mod linked;
 pub mod math;
 pub mod program;
 pub mod schedule;
+pub mod signal;
 pub mod tensor;
 
 pub use cores::Core;

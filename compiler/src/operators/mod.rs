@@ -11,6 +11,9 @@ mod activation;
 mod arithmetic;
 mod control;
 mod convolution;
+mod detection;
+mod filter_bank;
+mod framing;
 mod gather;
 mod inputs;
 mod layout;
@@ -23,6 +26,7 @@ mod resize;
 mod set;
 mod shape;
 mod softmax;
+mod spectrum;
 mod state;
 mod transpose_conv;
 mod window;
@@ -32,6 +36,9 @@ pub use arithmetic::*;
 pub use control::*;
 pub use convolution::*;
 pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
+pub use detection::*;
+pub use filter_bank::*;
+pub use framing::*;
 pub use gather::*;
 pub use inputs::{Argument, Inputs, Kind};
 pub use layout::*;
@@ -44,6 +51,7 @@ pub use resize::*;
 pub use set::OperatorSet;
 pub use shape::*;
 pub use softmax::*;
+pub use spectrum::*;
 pub use state::*;
 pub use transpose_conv::*;
 pub use window::*;
@@ -61,6 +69,9 @@ const FAMILIES: &[&[&Declaration]] = &[
     control::TABLE,
     convolution::TABLE,
     gather::TABLE,
+    detection::TABLE,
+    filter_bank::TABLE,
+    framing::TABLE,
     layout::TABLE,
     matmul::TABLE,
     pad::TABLE,
@@ -70,6 +81,7 @@ const FAMILIES: &[&[&Declaration]] = &[
     resize::TABLE,
     shape::TABLE,
     softmax::TABLE,
+    spectrum::TABLE,
     state::TABLE,
     transpose_conv::TABLE,
 ];

@@ -7,11 +7,13 @@ mod binary;
 mod clamp;
 mod conv;
 mod copy;
+mod detect;
 mod gemm;
 mod patches;
 mod pool;
 mod reduce;
 mod resize;
+mod signal;
 mod softmax;
 mod walk;
 mod window;
@@ -20,11 +22,13 @@ pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
 pub use copy::*;
+pub use detect::*;
 pub use gemm::*;
 pub use patches::*;
 pub use pool::*;
 pub use reduce::*;
 pub use resize::*;
+pub use signal::*;
 pub use softmax::*;
 pub use walk::*;
 pub use window::*;
@@ -36,15 +40,27 @@ pub use crate::{math::Multiplier, tensor::DType};
 #[rustfmt::skip]
 pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Bilinear>(),
+    Entry::of::<AutoScale>(),
     Entry::of::<Binary>(),
+    Entry::of::<Cadence>(),
     Entry::of::<Conv>(),
+    Entry::of::<Denoise>(),
+    Entry::of::<Detect>(),
+    Entry::of::<Energy>(),
+    Entry::of::<Fft>(),
+    Entry::of::<FilterBank>(),
+    Entry::of::<GainControl>(),
     Entry::of::<Gemm>(),
+    Entry::of::<Logarithm>(),
     Entry::of::<Normalize>(),
     Entry::of::<IndexedCopy>(),
+    Entry::of::<OverlapAdd>(),
     Entry::of::<Pool>(),
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
     Entry::of::<Scan>(),
     Entry::of::<Softmax>(),
+    Entry::of::<SquareRoot>(),
     Entry::of::<StridedCopy>(),
+    Entry::of::<Taper>(),
 ]);

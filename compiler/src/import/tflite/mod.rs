@@ -5,6 +5,7 @@
 #[macro_use]
 mod schema;
 
+mod custom_options;
 mod early_end;
 mod file;
 mod opcodes;

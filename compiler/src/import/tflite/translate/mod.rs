@@ -2,12 +2,14 @@
 
 mod arithmetic;
 mod control;
+mod detection;
 mod gather;
 mod layers;
 mod layout;
-mod reduce;
 mod products;
+mod reduce;
 mod shape;
+mod signal;
 mod slices;
 mod state;
 
@@ -33,11 +35,13 @@ const FAMILIES: &[&[(&str, Translator)]] = &[
     arithmetic::TABLE,
     control::TABLE,
     gather::TABLE,
+    detection::TABLE,
     layers::TABLE,
     layout::TABLE,
     reduce::TABLE,
     products::TABLE,
     shape::TABLE,
+    signal::TABLE,
     slices::TABLE,
     state::TABLE,
 ];

@@ -2,7 +2,10 @@
 
 use tinwork::tensor::DType;
 
-use super::{super::text, Node, Translator};
+use super::{
+    super::{custom_options::CustomOptions, text},
+    Node, Translator,
+};
 use crate::{
     Result, Value, bail, ensure,
     graph::TensorType,
@@ -94,9 +97,8 @@ fn push(node: &mut Node<'_, '_>, state: Value, rows: [Value; 2]) -> Result<Value
 
 /// A circular buffer's stride. For files from before the option, TensorFlow Lite Micro goes by the buffer's shape.
 fn cycles(options: &[u8], shape: [usize; 3]) -> Result<usize> {
-    let stated = flexbuffers::Reader::get_root(options).and_then(|root| root.get_map()?.index("cycles_max"));
-    ensure!(options.is_empty() || stated.is_ok(), "its options have no `cycles_max`");
-    Ok(match (stated.map_or(0, |cycles| cycles.as_i64()), shape) {
+    let stated = if options.is_empty() { 0 } else { CustomOptions(options).real("cycles_max")? as i64 };
+    Ok(match (stated, shape) {
         (cycles @ 1..=MAX_CYCLES, _) => cycles as usize,
         (cycles @ 1.., _) => bail!("its `cycles_max` is {cycles}, and the limit is {MAX_CYCLES}"),
         (_, [5 | 13 | 25, ..]) => 1,
