@@ -1,6 +1,6 @@
 //! The plain convolution, and what the kernels that replace it need to know about a layer.
 
-use tinwork::kernels::{Arithmetic, Axis, Conv, Multiplier, Window};
+use tinwork::kernels::{Arithmetic, Axis, Conv, Multiplier, Patches, Window};
 
 use super::{
     Choice,
@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{Result, ensure, graph::Element, invalid};
 
-/// Prices the plain kernel, which pays for each product, each tap and each result.
+/// Prices the plain kernel, which pays for each product, each tap and each result, and for its own code.
 pub(super) fn estimate(choice: &mut Choice<'_>) {
     let Some(conv) = choice.plain::<Conv>() else { return };
     let results = u64::from(conv.window.pixels()) * u64::from(conv.outputs());
-    choice.plain.cost = 8 * conv.macs() + results * (30 * u64::from(conv.window.taps()) + 80);
+    choice.plain.cost = 8 * conv.macs() + results * (30 * u64::from(conv.window.taps()) + 80) + 1000;
 }
 
 /// One output channel of an integer convolution with constant int8 weights.
@@ -79,4 +79,15 @@ pub(super) fn lengthen_rows(window: Window) -> Window {
     } else {
         window
     }
+}
+
+/// The patches of `conv` for `window`. Where pixels are small, staging a whole row costs less than treating its edges apart.
+pub(super) fn patches(conv: &Conv, window: Window) -> Patches {
+    const STAGING_BUDGET: u32 = 640;
+    let dtype = conv.arithmetic.dtypes()[0];
+    let staging = |staged| Patches { window, depth: conv.depth, dtype, padding: conv.input_zero_point, staged };
+    let most = (1..=window.columns.output.min(STAGING_BUDGET))
+        .rev()
+        .find(|staged| staging(*staged).staging_bytes() <= STAGING_BUDGET);
+    staging(if staging(0).is_inside() { 0 } else { most.unwrap_or(1) })
 }

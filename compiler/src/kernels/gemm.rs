@@ -5,7 +5,7 @@ use zerocopy::IntoBytes;
 
 use super::{
     Choice,
-    conv::{Filter, lengthen_rows},
+    conv::{Filter, lengthen_rows, patches},
     requantize::{Channel, Ramp, first_multiple_in},
 };
 use crate::{Optimize, Result, ensure, plan::Call};
@@ -55,9 +55,11 @@ impl Layer {
             for (whole, first, lanes) in parts.iter().copied() {
                 let (columns, skipped) = whole.columns.part(first..whole.columns.output);
                 let window = Window { columns, ..whole };
-                let patches = Patches { window, depth: conv.depth, dtype: input, padding: conv.input_zero_point };
-                let gemm = Gemm {
+                let patches = patches(conv, window);
+                let mut gemm = Gemm {
                     patches,
+                    steps: Gemm::steps_for(&patches),
+                    direct_groups: 0,
                     channels: conv.channels,
                     lanes,
                     block: block(&patches, conv.channels, lanes, choice.settings.optimize),
@@ -69,6 +71,7 @@ impl Layer {
                     output_zero_point: conv.output_zero_point,
                     clamp: conv.clamp,
                 };
+                gemm.direct_groups = gemm.direct_groups_for();
                 let [weights, scales] = *stored.get_or_insert_with(|| {
                     [
                         choice.store(scheme.pack(&gemm, filters).as_bytes()),
@@ -97,7 +100,7 @@ fn block(patches: &Patches, channels: u32, lanes: u32, optimize: Optimize) -> u3
 }
 
 fn cost(gemm: &Gemm) -> u64 {
-    let (patches, lanes, steps) = (&gemm.patches, u64::from(gemm.lanes), u64::from(gemm.steps()));
+    let (patches, lanes, steps) = (&gemm.patches, u64::from(gemm.lanes), u64::from(gemm.steps));
     let (pixels, groups) = (u64::from(patches.window.pixels()), u64::from(gemm.groups()));
     let two_steps = match (lanes, gemm.packing) {
         (1, Packing::Summed) => 19,
@@ -110,12 +113,12 @@ fn cost(gemm: &Gemm) -> u64 {
         Epilogue::Rounded => (36 + 27 * lanes, 12),
         Epilogue::Plain | Epilogue::PlainWide => (16 + 4 * lanes, 32),
     };
-    let (tiles, finished) = (pixels.div_ceil(lanes), groups - u64::from(gemm.direct_groups()));
+    let (tiles, finished) = (pixels.div_ceil(lanes), groups - u64::from(gemm.direct_groups));
     let blocks = tiles.div_ceil(gemm.block.into());
-    let segments = blocks + u64::from(patches.window.rows.output) * if patches.staging_bytes() > 0 { 4 } else { 1 };
+    let segments = blocks + u64::from(patches.window.rows.output) * if patches.is_inside() { 1 } else { 3 };
     tiles * (groups * (steps * two_steps / 2 + steps / 3 + epilogue) + 16)
         + pixels * (3 * steps + 10 * u64::from(patches.runs()) + finished * 4 * finish)
-        + segments * 120 * u64::from(patches.runs())
+        + segments * 60 * u64::from(patches.runs())
         + blocks * (200 + 250 * finished)
         + 300
 }
@@ -191,8 +194,9 @@ impl Scheme {
                 None => channel.constant().map(|result| (0, vec![0, result, 0])),
             }
         });
-        let (starts, scales) = constants.collect::<Option<_>>()?;
-        Some(Self::new(packing, Epilogue::Rounded, starts, scales))
+        let (starts, scales): (_, Vec<Vec<i32>>) = constants.collect::<Option<_>>()?;
+        let shift = Some(scales[0][2]).filter(|shift| *shift < 24 && scales.iter().all(|scale| scale[2] == *shift));
+        Some(Self { shift: shift.unwrap_or(0) as u32, ..Self::new(packing, Epilogue::Rounded, starts, scales) })
     }
 
     /// A shift that all channels share saves an instruction, but leaves some with a coarser multiplier.
@@ -236,7 +240,7 @@ impl Scheme {
             let carried =
                 |channel: usize| if is_summed && channel.is_multiple_of(2) { self.starts[channel + 1] } else { 0 };
             words.extend((first..first + GROUP).map(|channel| self.starts[channel].wrapping_add(carried(channel))));
-            let mut steps = vec![[[0_i16; 2]; 2]; gemm.steps() as usize];
+            let mut steps = vec![[[0_i16; 2]; 2]; gemm.steps as usize];
             for (element, position) in positions.iter().enumerate() {
                 for pair in 0..2 {
                     let (even, odd) = (weight(first + 2 * pair, element), weight(first + 2 * pair + 1, element));

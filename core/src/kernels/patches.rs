@@ -4,7 +4,7 @@
 use super::{DType, Window};
 use crate::{
     Fault,
-    schedule::{View, ViewMut, product},
+    schedule::{View, ViewMut, extent, product},
 };
 
 crate::record! {
@@ -18,6 +18,8 @@ crate::record! {
         pub dtype: DType,
         /// The value of padding: an integer, or the bits of a float.
         pub padding: i32,
+        /// How many neighbouring pixels have their input copied to scratch together, to give it its padding.
+        pub staged: u32,
     }
 }
 
@@ -34,20 +36,21 @@ pub struct Block {
     pub output: usize,
 }
 
-/// The same run of the patches of some neighbouring pixels.
+/// The patches of some neighbouring pixels, with no tap outside `bytes`.
 #[derive(Clone, Copy)]
-pub struct Runs<'a> {
-    /// From the start of the first pixel's run to the end of the last's.
+pub struct Segment<'a> {
+    /// From the first tap of the first pixel to the last tap of the last.
     pub bytes: View<'a, u8>,
-    /// Bytes from one pixel's run to the next's.
-    pub pitch: usize,
-    /// Which run of a patch it is.
-    pub run: u32,
+    /// Bytes from one row of taps to the next.
+    pub row_pitch: usize,
     /// The first pixel's position in its block.
     pub first_pixel: usize,
     /// How many pixels there are. Never zero.
     pub pixels: usize,
 }
+
+/// The type of [`Patches::stage`], which a kernel passes on only if its patches have padding.
+pub type Stage = fn(&Patches, View<'_, u8>, ViewMut<'_, u8>, [i32; 2], usize) -> Result<(), Fault>;
 
 impl Window {
     /// Calls `visit` for blocks of at most `most` pixels, in order.
@@ -97,9 +100,11 @@ impl Window {
 }
 
 impl Patches {
-    /// Whether the window is valid and a patch is neither empty nor absurdly large.
+    /// Whether the window is valid, a patch is neither empty nor absurdly large, and any padding can be staged.
     pub const fn is_valid(&self) -> bool {
-        self.window.is_valid() && self.depth > 0 && self.elements() < 1 << 26
+        // Padding is staged at the input's own pitch, so neighbouring positions must not share bytes.
+        let can_stage = self.staged > 0 && self.window.columns.input_pitch >= self.depth;
+        self.window.is_valid() && self.depth > 0 && self.elements() < 1 << 26 && (self.is_inside() || can_stage)
     }
 
     /// The values in a patch.
@@ -114,7 +119,7 @@ impl Patches {
     }
 
     /// The runs in each row of taps.
-    const fn runs_per_row(&self) -> u32 {
+    pub const fn runs_per_row(&self) -> u32 {
         if self.run_taps() == 1 { self.window.columns.taps } else { 1 }
     }
 
@@ -133,94 +138,100 @@ impl Patches {
         product(&[self.run_length(), self.dtype.size() as u32])
     }
 
-    /// The bytes of scratch in which [`gather`](Self::gather) makes up a run that has padding.
-    pub const fn staging_bytes(&self) -> u32 {
+    /// Whether no patch has padding.
+    pub const fn is_inside(&self) -> bool {
         let Window { rows, columns } = &self.window;
-        let is_inside =
-            rows.padding == 0 && columns.padding == 0 && rows.span() <= rows.input && columns.span() <= columns.input;
-        if is_inside { 0 } else { self.run_bytes() }
+        rows.padding == 0 && columns.padding == 0 && rows.span() <= rows.input && columns.span() <= columns.input
     }
 
-    /// Gives `emit` every run of the patches of `block`, as many pixels at a time as lie evenly spaced.
+    /// The bytes of scratch that [`gather`](Self::gather) needs.
+    pub const fn staging_bytes(&self) -> u32 {
+        let columns = &self.window.columns;
+        let positions = extent(&[(self.staged, columns.stride), (columns.taps, columns.dilation)]);
+        let row = product(&[extent(&[(positions, columns.input_pitch), (self.depth, 1)]), self.dtype.size() as u32]);
+        product(&[self.window.rows.taps, row.div_ceil(4), 4])
+    }
+
+    /// Gives `emit` the patches of `block`, for as many pixels at a time as lie evenly spaced.
     #[inline(always)]
     pub fn gather<'a>(
         &self,
-        input: View<'a, u8>,
-        staging: ViewMut<'a, u8>,
+        (input, staging): (View<'a, u8>, ViewMut<'a, u8>),
         block: Block,
-        emit: impl Fn(Runs<'a>) -> Result<(), Fault>,
+        stage: Option<Stage>,
+        mut emit: impl FnMut(Segment<'a>),
     ) -> Result<(), Fault> {
         let (Window { rows, columns }, size) = (&self.window, self.dtype.size());
-        let (run_taps, run_bytes, stride) = (self.run_taps() as i32, self.run_bytes() as usize, columns.stride as i32);
-        let (row_pitch, column_pitch) =
-            ((rows.input_pitch as usize).wrapping_mul(size), (columns.input_pitch as usize).wrapping_mul(size));
+        let bytes = |count: u32, pitch: u32| (count.wrapping_mul(pitch) as usize).wrapping_mul(size);
+        let (last_row, last_column) = ((rows.taps - 1) * rows.dilation, (columns.taps - 1) * columns.dilation);
         let (mut y, mut x, mut done) = (block.row, block.column, 0);
         while done < block.pixels {
-            let count = (block.pixels - done).min(columns.output.wrapping_sub(x)).max(1);
-            let (mut run, mut top) = (0, (y * rows.stride) as i32 - rows.padding as i32);
-            for _ in 0..rows.taps {
-                let mut left = (x * columns.stride) as i32 - columns.padding as i32;
-                for _ in 0..self.runs_per_row() {
-                    let mut pixel = 0;
-                    while pixel < count {
-                        let start = left + pixel as i32 * stride;
-                        let at = |column: i32| {
-                            (top as usize)
-                                .wrapping_mul(row_pitch)
-                                .wrapping_add((column as usize).wrapping_mul(column_pitch))
-                        };
-                        let mut pixels = (count - pixel) as usize;
-                        let (bytes, pitch) = if top as u32 >= rows.input {
-                            (self.staged(staging, 0, input.slice(0, 0)?)?, 0)
-                        } else if start >= 0 && start + run_taps <= columns.input as i32 {
-                            while start + (pixels as i32 - 1) * stride + run_taps > columns.input as i32 {
-                                pixels -= 1;
-                            }
-                            let pitch = column_pitch.wrapping_mul(stride as usize);
-                            (input.slice(at(start), (pixels - 1).wrapping_mul(pitch).wrapping_add(run_bytes))?, pitch)
-                        } else {
-                            let (first, end, tap_bytes) = (
-                                start.max(0),
-                                (start + run_taps).min(columns.input as i32),
-                                self.depth as usize * size,
-                            );
-                            let (skipped, inside) = match end > first {
-                                true => (
-                                    (first - start) as usize * tap_bytes,
-                                    input.slice(at(first), (end - first) as usize * tap_bytes)?,
-                                ),
-                                false => (0, input.slice(0, 0)?),
-                            };
-                            pixels = 1;
-                            (self.staged(staging, skipped, inside)?, 0)
-                        };
-                        emit(Runs { bytes, pitch, run, first_pixel: (done + pixel) as usize, pixels })?;
-                        pixel += pixels as u32;
-                    }
-                    (run, left) = (run + 1, left.wrapping_add(columns.dilation as i32));
+            let mut pixels = (block.pixels - done).min(columns.output.wrapping_sub(x)).max(1);
+            let (top, left) =
+                ((y * rows.stride).wrapping_sub(rows.padding), (x * columns.stride).wrapping_sub(columns.padding));
+            let fits = |first: u32, last: u32, size: u32| first < size && last < size - first;
+            let width = |pixels: u32| (pixels - 1) * columns.stride + last_column;
+            let row_bytes = |pixels| bytes(width(pixels), columns.input_pitch).wrapping_add(bytes(self.depth, 1));
+            let (source, row_pitch) = match stage {
+                Some(stage) if !fits(top, last_row, rows.input) || !fits(left, last_column, columns.input) => {
+                    pixels = pixels.min(self.staged).max(1);
+                    let row_pitch = row_bytes(pixels).wrapping_add(3) & !3;
+                    stage(self, input, staging, [top as i32, left as i32], row_pitch)?;
+                    (*staging, row_pitch)
                 }
-                top = top.wrapping_add(rows.dilation as i32);
+                _ => {
+                    while pixels > 1 && !fits(left, width(pixels), columns.input) {
+                        pixels -= 1;
+                    }
+                    let start = bytes(top, rows.input_pitch).wrapping_add(bytes(left, columns.input_pitch));
+                    (input.skip(start)?, bytes(rows.dilation, rows.input_pitch))
+                }
+            };
+            let length = row_pitch.wrapping_mul(rows.taps as usize - 1).wrapping_add(row_bytes(pixels));
+            emit(Segment {
+                bytes: source.slice(0, length)?,
+                row_pitch,
+                first_pixel: done as usize,
+                pixels: pixels as usize,
+            });
+            (x, done) = (x + pixels, done + pixels);
+            if x >= columns.output {
+                (y, x) = (y + 1, 0);
             }
-            (y, x, done) = (y + 1, 0, done + count);
         }
         Ok(())
     }
 
-    /// A run of padding, with `inside` from byte `skipped` on.
-    #[inline(never)]
-    fn staged<'a>(
+    /// Copies `row_pitch` bytes of each row of taps, from position `[top, left]` on, with padding where there is no input.
+    pub fn stage(
         &self,
-        staging: ViewMut<'a, u8>,
-        skipped: usize,
-        inside: View<'_, u8>,
-    ) -> Result<View<'a, u8>, Fault> {
-        let word = match self.dtype.size() {
+        input: View<'_, u8>,
+        staging: ViewMut<'_, u8>,
+        [top, left]: [i32; 2],
+        row_pitch: usize,
+    ) -> Result<(), Fault> {
+        let (Window { rows, columns }, size) = (&self.window, self.dtype.size());
+        let word = match size {
             1 => u32::from(self.padding as u8) * 0x0101_0101,
             2 => u32::from(self.padding as u16) * 0x0001_0001,
             _ => self.padding as u32,
         };
-        staging.cast::<u32>()?.slice(0, self.run_bytes().div_ceil(4) as usize)?.fill(word);
-        staging.skip(skipped)?.copy_from(inside)?;
-        Ok(*staging.slice(0, self.run_bytes() as usize)?)
+        staging.slice(0, row_pitch.wrapping_mul(rows.taps as usize))?.cast::<u32>()?.fill(word);
+
+        let bytes = |count: u32, pitch: u32| (count as usize).saturating_mul(pitch as usize).saturating_mul(size);
+        let (from, to) =
+            (bytes(left.max(0) as u32, columns.input_pitch), bytes(left.min(0).unsigned_abs(), columns.input_pitch));
+        let row_bytes = extent(&[(columns.input, columns.input_pitch), (self.depth, 1)]) as usize * size;
+        let (length, input_pitch) =
+            (row_bytes.saturating_sub(from).min(row_pitch.saturating_sub(to)), bytes(1, rows.input_pitch));
+        for tap in 0..rows.taps {
+            let y = (top as u32).wrapping_add(tap * rows.dilation);
+            if y < rows.input && length > 0 {
+                staging
+                    .skip(tap as usize * row_pitch + to)?
+                    .copy_from(input.slice(y as usize * input_pitch + from, length)?)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,191 +1,153 @@
-//! The loops around gathering and tiles. Every pointer that they get comes from a view that has been cut to its extent.
+//! The loops around gathering and tiles.
+//!
+//! Sizes are not checked again here: each is a part of an extent that the footprint computed without saturating.
 
 #![allow(unsafe_code)]
 
 use super::{
-    Epilogue, Gemm,
+    Gemm,
+    finish::Finish,
     tile::{self, Tile},
     widen::{self, Widen},
 };
 use crate::{
     Fault,
-    kernels::{Multiplier, Runs},
-    schedule::{Call, View, ViewMut},
+    kernels::{Block, Segment, Stage},
+    schedule::Call,
 };
 
 const GROUP: usize = Gemm::GROUP as usize;
 
+/// The code that a step needs. One driver serves every form, and linked firmware carries only the pieces in use.
+pub(super) struct Pieces {
+    pub stage: Option<Stage>,
+    pub widen: Widen,
+    pub tile: Tile,
+    pub finish: Option<Finish>,
+}
+
+/// `IS_VECTOR` says that there is one pixel of one run without padding, which makes most of this vanish.
 #[inline(never)]
-pub(super) fn run(call: &Call<'_, Gemm>, widen: Widen, tile: Tile) -> Result<(), Fault> {
+pub(super) fn run<const IS_VECTOR: bool>(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
     let [input, weights, scales, scratch, output] = call.operands()?;
-    let (gemm, [panel_words, _]) = (&**call, call.scratch_words());
-    let (input, output) = (input.view::<u8>()?, output.view_mut::<u8>()?);
-    let driver = Driver {
-        gemm,
-        widen,
-        tile,
-        weights: weights.view()?,
-        scales: scales.view()?,
-        panel: scratch.view_mut::<u32>()?.slice(0, panel_words as usize)?,
-        tile_words: (gemm.steps() * gemm.lanes) as usize,
-    };
-    let staging = scratch.view_mut::<u8>()?.skip(4 * panel_words as usize)?;
-    gemm.patches.window.for_each_block(gemm.block * gemm.lanes, |block| {
-        gemm.patches.gather(input, staging, block, |runs| driver.widen(runs))?;
-        let (output, pixels) = (output.skip(block.output * gemm.output.size())?, block.pixels as usize);
-        let (direct, pitch) =
-            (gemm.direct_groups() as usize, gemm.patches.window.columns.output_pitch as usize * gemm.output.size());
-        if direct > 0 {
-            driver.multiply(0, direct, pixels, output, pitch, gemm.output.size())?;
+    let (gemm, input, scales) = (&**call, input.view::<u8>()?, scales.view::<i32>()?);
+    let (scratch, output) = (scratch.view_mut::<u8>()?, output.view_mut::<u8>()?);
+    let (lanes, size, direct) = (gemm.lanes as usize, gemm.output.size(), gemm.direct_groups as usize);
+    let (panel_pitch, pixel_pitch) =
+        (4 * gemm.steps as usize * lanes, (gemm.patches.window.columns.output_pitch as usize).wrapping_mul(size));
+    let (panel, staging) = (scratch.as_mut_ptr(), scratch.skip(gemm.block as usize * panel_pitch)?);
+    let (weights, group_words) = (weights.view::<u32>()?.as_ptr(), gemm.group_words() as usize);
+    let scale_pitch = (gemm.group_scale_words() * gemm.scale_pitch) as usize;
+
+    // Computes some groups for the pixels in the panel, whose results go `pitch` apart and take `row_bytes` each.
+    let multiply = |groups: core::ops::Range<usize>, pixels: usize, output: *mut u8, pitch: usize, row_bytes: usize| {
+        let mut work = tile::Work {
+            output,
+            lane_pitch: pitch,
+            panel: panel.cast(),
+            weights_end: weights.wrapping_add(groups.end * group_words),
+            weights: weights.wrapping_add(groups.start * group_words),
+            scale_pitch: 4 * scale_pitch,
+            scales: scales.as_ptr().wrapping_add(groups.start * scale_pitch),
+            tiles: pixels >> (lanes - 1),
+            panel_pitch,
+            output_gap: lanes.wrapping_mul(pitch).wrapping_sub(row_bytes),
+        };
+        // SAFETY: the footprint gives every group its weights and scales, a block its panel and its staged results, and
+        // every pixel of the window its channels. The last tile of an odd block stores only its first pixel.
+        unsafe {
+            if work.tiles > 0 && !IS_VECTOR {
+                (pieces.tile)(&work);
+                work.output = work.output.wrapping_add((work.tiles * lanes).wrapping_mul(pitch));
+                work.panel = work.panel.wrapping_byte_add(work.tiles * panel_pitch);
+            }
+            if pixels & (lanes - 1) != 0 || IS_VECTOR {
+                (pieces.tile)(&tile::Work { tiles: 1, lane_pitch: 0, ..work });
+            }
         }
-        (direct..gemm.groups() as usize).try_for_each(|group| driver.finish(group, pixels, staging, output))
+    };
+    let compute = |block: Block| {
+        let (output, pixels) = (output.skip(block.output * size)?, block.pixels as usize);
+        if direct > 0 {
+            multiply(0..direct, pixels, output.as_mut_ptr(), pixel_pitch, direct * GROUP * size);
+        }
+        let Some(finish) = pieces.finish else { return Ok(()) };
+        let row_bytes = GROUP * if gemm.is_plain() { 4 } else { size };
+        (direct..gemm.groups() as usize).try_for_each(|group| {
+            multiply(group..group + 1, pixels, staging.as_mut_ptr(), row_bytes, row_bytes);
+            finish(gemm, group, scales.skip(group * scale_pitch)?, staging.slice(0, pixels * row_bytes)?, output)
+        })
+    };
+
+    if IS_VECTOR {
+        let run_bytes =
+            gemm.patches.window.columns.taps as usize * gemm.patches.depth as usize * gemm.patches.dtype.size();
+        let widener =
+            Widener { widen: pieces.widen, panel, panel_pitch, lanes, size: gemm.patches.dtype.size(), run_bytes };
+        widener.widen(Segment { bytes: input, row_pitch: 0, first_pixel: 0, pixels: 1 }, [1, 1], [0, 0]);
+        return compute(Block { row: 0, column: 0, pixels: 1, output: 0 });
+    }
+    let (patches, columns, size) = (&gemm.patches, &gemm.patches.window.columns, gemm.patches.dtype.size());
+    let widener =
+        Widener { widen: pieces.widen, panel, panel_pitch, lanes, size, run_bytes: patches.run_bytes() as usize };
+    let pitches = [columns.dilation, columns.stride]
+        .map(|step| (step.wrapping_mul(columns.input_pitch) as usize).wrapping_mul(size));
+    let runs = [patches.window.rows.taps, patches.runs_per_row()];
+    patches.window.for_each_block(gemm.block * gemm.lanes, |block| {
+        patches.gather((input, staging), block, pieces.stage, |segment| widener.widen(segment, runs, pitches))?;
+        compute(block)
     })
 }
 
-struct Driver<'a> {
-    gemm: &'a Gemm,
+struct Widener {
     widen: Widen,
-    tile: Tile,
-    weights: View<'a, u32>,
-    scales: View<'a, i32>,
-    panel: ViewMut<'a, u32>,
-    /// The words of panel for one tile.
-    tile_words: usize,
+    panel: *mut u8,
+    /// Bytes from one tile's panel to the next's.
+    panel_pitch: usize,
+    lanes: usize,
+    /// The bytes in an input value.
+    size: usize,
+    run_bytes: usize,
 }
 
-impl Driver<'_> {
-    #[inline(never)]
-    fn widen(&self, runs: Runs<'_>) -> Result<(), Fault> {
-        let (gemm, second_lane) = (self.gemm, self.gemm.lanes as usize - 1);
-        let (first, last) = (runs.first_pixel >> second_lane, (runs.first_pixel + runs.pixels - 1) >> second_lane);
-        let panel = self.panel.slice(first * self.tile_words, (last + 1 - first) * self.tile_words)?;
-        let (lane, tile_bytes) = (runs.first_pixel & second_lane, 4 * self.tile_words);
-        let work = widen::Work {
-            input: runs.bytes.as_ptr(),
-            input_pitch: runs.pitch,
-            run_bytes: gemm.patches.run_bytes() as usize,
-            pixels: runs.pixels,
-            panel: panel.as_mut_ptr().wrapping_add(lane).cast(),
-            panel_pitches: match (second_lane, lane) {
-                (0, _) => [tile_bytes; 2],
-                (_, 0) => [4, tile_bytes - 4],
-                _ => [tile_bytes - 4, 4],
-            },
-            positions: [runs.run * gemm.whole_values(), gemm.first_leftover(runs.run)]
-                .map(|position| position as usize),
-        };
-        // SAFETY: `Runs` covers each pixel's run, `panel` covers their tiles, and the positions of a patch's runs are
-        // below twice its steps.
-        unsafe { (self.widen)(&work) };
-        Ok(())
-    }
-
-    /// Computes `groups` groups of channels from `first` on, for the pixels in the panel. Results have `size` bytes.
-    #[inline(never)]
-    fn multiply(
-        &self,
-        first: usize,
-        groups: usize,
-        pixels: usize,
-        to: ViewMut<'_, u8>,
-        pitch: usize,
-        size: usize,
-    ) -> Result<(), Fault> {
-        let (gemm, lanes, row_bytes) = (self.gemm, self.gemm.lanes as usize, groups * GROUP * size);
-        let (group_words, scale_words) = (gemm.group_words() as usize, gemm.group_scale_words() as usize);
-        let scale_pitch = scale_words * gemm.scale_pitch as usize;
-        let weights = self.weights.slice(first * group_words, groups * group_words)?;
-        let (whole, odd) = (pixels >> (lanes - 1), pixels & (lanes - 1));
-        let mut work = tile::Work {
-            output: to.slice(0, (pixels - 1) * pitch + row_bytes)?.as_mut_ptr(),
-            lane_pitch: pitch,
-            panel: self.panel.slice(0, (whole + odd) * self.tile_words)?.as_ptr(),
-            weights_end: weights.as_ptr().wrapping_add(weights.len()),
-            weights: weights.as_ptr(),
-            scale_pitch: 4 * scale_pitch,
-            scales: self.scales.slice(first * scale_pitch, (groups - 1) * scale_pitch + scale_words)?.as_ptr(),
-            tiles: whole,
-            panel_pitch: 4 * self.tile_words,
-            output_gap: (lanes * pitch).wrapping_sub(row_bytes),
-        };
-        for (tiles, lane_pitch) in [(whole, pitch), (odd, 0)] {
-            if tiles > 0 {
-                (work.tiles, work.lane_pitch) = (tiles, lane_pitch);
-                // SAFETY: each pointer is from a view of all that these tiles touch, the footprint requires steps and
-                // channels, and the tile is of this step's form.
-                unsafe { (self.tile)(&work) };
-                work.output = work.output.wrapping_add(tiles * lanes * pitch);
-                work.panel = work.panel.wrapping_add(tiles * self.tile_words);
-            }
-        }
-        Ok(())
-    }
-
-    /// Computes one group that is incomplete, has a clamp of its own, or needs the plain formula.
-    #[inline(never)]
-    fn finish(
-        &self,
-        group: usize,
-        pixels: usize,
-        staging: ViewMut<'_, u8>,
-        output: ViewMut<'_, u8>,
-    ) -> Result<(), Fault> {
-        let (gemm, output_size) = (self.gemm, self.gemm.output.size());
-        let size = if gemm.is_plain() { 4 } else { output_size };
-        self.multiply(group, 1, pixels, staging, GROUP * size, size)?;
-        let pitch = gemm.patches.window.columns.output_pitch as usize;
-        for channel in 0..GROUP.min(gemm.channels as usize - group * GROUP) {
-            let to = Column { output, start: group * GROUP + channel, pitch, pixels };
-            match (size, output_size) {
-                (1, _) => {
-                    to.fill(staging.cast::<i8>()?.skip(channel)?, |value| gemm.clamp.integer(value.into()) as i8)?
-                }
-                (2, _) => {
-                    to.fill(staging.cast::<i16>()?.skip(channel)?, |value| gemm.clamp.integer(value.into()) as i16)?
-                }
-                _ => self.requantize(
-                    group * gemm.scale_pitch as usize * GROUP + channel,
-                    staging.cast::<i32>()?.skip(channel)?,
-                    to,
-                )?,
-            }
-        }
-        Ok(())
-    }
-
-    fn requantize(&self, scale: usize, sums: ViewMut<'_, i32>, to: Column<'_>) -> Result<(), Fault> {
-        let (gemm, scale) = (self.gemm, self.scales.slice(4 * scale, 4)?);
-        let multiplier = Multiplier { mantissa: scale.get(0)?, shift: scale.get(1)? };
-        let bias = i64::from(scale.get(3)?) << 32 | i64::from(scale.get(2)? as u32);
-        let stored = |scaled: i32| gemm.clamp.integer(scaled.wrapping_add(gemm.output_zero_point));
-        let narrow = |sum: i32| stored(multiplier.apply(sum.wrapping_add(bias as i32)));
-        match (gemm.epilogue, gemm.output.size()) {
-            (_, 1) => to.fill(sums, |sum| narrow(sum) as i8),
-            (Epilogue::PlainWide, _) => {
-                to.fill(sums, |sum| stored(multiplier.apply_wide(bias.wrapping_add(sum.into()))) as i16)
-            }
-            _ => to.fill(sums, |sum| narrow(sum) as i16),
-        }
-    }
-}
-
-/// One channel of a block's results. `start` and `pitch` count elements.
-struct Column<'a> {
-    output: ViewMut<'a, u8>,
-    start: usize,
-    pitch: usize,
-    pixels: usize,
-}
-
-impl Column<'_> {
+impl Widener {
+    /// Copies a segment into the panel, in the order of [`Gemm::position`]. A patch has `rows` rows of `columns` runs.
     #[inline(always)]
-    fn fill<X: Copy, Y: crate::tensor::Scalar>(
-        &self,
-        staged: ViewMut<'_, X>,
-        finish: impl Fn(X) -> Y,
-    ) -> Result<(), Fault> {
-        let output = self.output.cast::<Y>()?;
-        (0..self.pixels)
-            .try_for_each(|pixel| output.set(self.start + pixel * self.pitch, finish(staged.get(pixel * GROUP)?)))
+    fn widen(&self, segment: Segment<'_>, [rows, columns]: [u32; 2], [run_pitch, pixel_pitch]: [usize; 2]) {
+        let (second_lane, step_bytes) = (self.lanes - 1, 4 * self.lanes);
+        let (tile, lane) = (segment.first_pixel >> second_lane, segment.first_pixel & second_lane);
+        let (whole, leftover) = ((self.run_bytes & !3) >> (self.size - 1), (self.run_bytes & 3) >> (self.size - 1));
+        let offset = |position: usize| position / 2 * step_bytes + position % 2 * 2;
+        let start = self.panel.wrapping_add(tile * self.panel_pitch + 4 * lane);
+        let mut work = widen::Work {
+            input: segment.bytes.as_ptr(),
+            panel: start,
+            input_pitch: pixel_pitch,
+            panel_pitches: match (second_lane, lane) {
+                (0, _) => [self.panel_pitch, 2 * self.panel_pitch],
+                (_, 0) => [4, self.panel_pitch],
+                _ => [self.panel_pitch - 4, self.panel_pitch],
+            },
+            pixels: segment.pixels,
+            leftovers: [0; 2],
+            run_bytes: self.run_bytes,
+        };
+        let (mut row, mut position) = (work.input, (rows * columns) as usize * whole);
+        for _ in 0..rows {
+            work.input = row;
+            for _ in 0..columns {
+                if leftover > 0 {
+                    work.leftovers =
+                        [position, position + 1].map(|at| (start.addr() + offset(at)).wrapping_sub(work.panel.addr()));
+                    position += leftover;
+                }
+                // SAFETY: a segment covers the runs of its pixels, which belong to one block, and the footprint gives a
+                // block's panel a halfword for each element of each patch.
+                unsafe { (self.widen)(&work) };
+                work.input = work.input.wrapping_add(run_pitch);
+                work.panel = work.panel.wrapping_add(whole / 2 * step_bytes);
+            }
+            row = row.wrapping_add(segment.row_pitch);
+        }
     }
 }

@@ -1,33 +1,35 @@
-//! The tile in Thumb-2 with the DSP extension.
+//! The innermost loops in Thumb-2 with the DSP extension.
 
 #![allow(unsafe_code)]
 
-use core::arch::{asm, naked_asm};
+use core::arch::naked_asm;
 
-use super::tile::{Form, Work};
+use super::{form::Form, tile, widen};
 
-/// Bytes 0 and 2, and bytes 1 and 3, each extended to a halfword.
-#[inline(always)]
-pub(super) fn spread(word: u32) -> [u32; 2] {
-    let (even, odd);
-    // SAFETY: this only computes in registers, with instructions that every core of this target has.
-    unsafe {
-        asm!(".cpu cortex-m33", "sxtb16 {}, {}", lateout(reg) even, in(reg) word, options(pure, nomem, nostack, preserves_flags));
-        asm!(".cpu cortex-m33", "sxtb16 {}, {}, ror #8", lateout(reg) odd, in(reg) word, options(pure, nomem, nostack, preserves_flags));
-    }
-    [even, odd]
+/// # Safety
+///
+/// See [`Widen`](widen::Widen).
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn widen<const FORM: u64>(work: &widen::Work) {
+    naked_asm!(
+        include_str!("widen.s"),
+        lanes = const Form::from_bits(FORM).lanes,
+        size = const Form::from_bits(FORM).input_bytes,
+        run_bytes = const Form::from_bits(FORM).run_bytes,
+    )
 }
 
 /// # Safety
 ///
-/// See [`Tile`](super::tile::Tile). A specialised form must be that of the work's number of steps.
+/// See [`Tile`](tile::Tile).
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &Work) {
+pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &tile::Work) {
     naked_asm!(
-        include_str!("dsp.s"),
+        include_str!("tile.s"),
         lanes = const Form::from_bits(FORM).lanes,
         is_summed = const Form::from_bits(FORM).is_summed as u8,
         is_fitted = const Form::from_bits(FORM).is_fitted as u8,
+        shares_scale = const Form::from_bits(FORM).shares_scale as u8,
         size = const Form::from_bits(FORM).result_bytes,
         straight = const Form::from_bits(FORM).straight,
         loops = const Form::from_bits(FORM).loops as u8,

@@ -10,6 +10,8 @@
 mod driver;
 #[cfg(arm_dsp)]
 mod dsp;
+mod finish;
+mod form;
 #[cfg(not(arm_dsp))]
 mod portable;
 mod tile;
@@ -17,9 +19,9 @@ mod widen;
 
 #[cfg(arm_dsp)]
 use dsp as isa;
+use form::Form;
 #[cfg(not(arm_dsp))]
 use portable as isa;
-use tile::Form;
 
 use super::{Clamp, DType, Patches};
 use crate::{
@@ -48,9 +50,9 @@ crate::choice! {
         /// mantissa, addend and right shift.
         Rounded,
         /// The plain kernel's formula for 32-bit sums. Each channel's scale is four words: a
-        /// [`Multiplier`](super::Multiplier) and a 64-bit bias.
+        /// [`Multiplier`](super::Multiplier) and two that are unused.
         Plain,
-        /// The plain kernel's formula for 64-bit sums, with scales as for `Plain`.
+        /// The plain kernel's formula for 64-bit sums. Each channel's scale is a multiplier and a 64-bit bias.
         PlainWide,
     }
 }
@@ -64,6 +66,10 @@ crate::record! {
         pub patches: Patches,
         /// Output channels.
         pub channels: u32,
+        /// The pairs of patch elements in each sum: [`Gemm::steps_for`].
+        pub steps: u32,
+        /// The groups that the tile writes straight to the output: [`Gemm::direct_groups_for`]. The driver finishes the rest.
+        pub direct_groups: u32,
         /// The pixels that a tile computes together: 1 or 2.
         pub lanes: u32,
         /// The tiles of pixels that are gathered at a time.
@@ -72,7 +78,7 @@ crate::record! {
         pub packing: Packing,
         /// How results are made.
         pub epilogue: Epilogue,
-        /// The shift of every odd channel of a fitted epilogue, with every even one's 8 more; or 0 if they vary.
+        /// The shift that every channel has, or 0 if they vary. In a fitted epilogue, even channels have 8 more.
         pub shift: u32,
         /// 1 if each group of channels has its own scales, 0 if they share those of one group.
         pub scale_pitch: u32,
@@ -91,9 +97,9 @@ impl Gemm {
     /// The channels that a tile computes together.
     pub const GROUP: u32 = 4;
 
-    /// The pairs of patch elements in each sum.
-    pub const fn steps(&self) -> u32 {
-        self.patches.elements().div_ceil(2)
+    /// The steps that these patches take.
+    pub const fn steps_for(patches: &Patches) -> u32 {
+        patches.elements().div_ceil(2)
     }
 
     /// The groups of channels. The last may be partly unused.
@@ -101,8 +107,8 @@ impl Gemm {
         self.channels.div_ceil(Self::GROUP)
     }
 
-    /// The groups that the tile writes straight to the output. The driver finishes the others.
-    pub const fn direct_groups(&self) -> u32 {
+    /// The whole groups, if the tile's saturation is all that their results need.
+    pub const fn direct_groups_for(&self) -> u32 {
         let limit = if self.output.size() == 1 { i8::MAX as i32 } else { i16::MAX as i32 };
         let saturates = self.clamp.min == !limit && self.clamp.max == limit;
         if saturates && !self.is_plain() { self.channels / Self::GROUP } else { 0 }
@@ -114,7 +120,7 @@ impl Gemm {
 
     const fn group_words(&self) -> u32 {
         let constants = if matches!(self.epilogue, Epilogue::Fitted) { 3 * Self::GROUP } else { Self::GROUP };
-        self.steps().saturating_mul(2).saturating_add(constants)
+        self.steps.wrapping_mul(2).wrapping_add(constants)
     }
 
     const fn group_scale_words(&self) -> u32 {
@@ -129,9 +135,9 @@ impl Gemm {
     /// The words of scratch for the panel, and after it for results that the driver finishes or a run with padding.
     const fn scratch_words(&self) -> [u32; 2] {
         let pixels = self.block.saturating_mul(self.lanes);
-        let results = if self.direct_groups() < self.groups() { pixels.saturating_mul(Self::GROUP) } else { 0 };
+        let results = if self.direct_groups < self.groups() { pixels.saturating_mul(Self::GROUP) } else { 0 };
         let run = self.patches.staging_bytes().div_ceil(4);
-        [pixels.saturating_mul(self.steps()), if results > run { results } else { run }]
+        [pixels.saturating_mul(self.steps), if results > run { results } else { run }]
     }
 
     const fn footprint(&self) -> Footprint {
@@ -143,7 +149,9 @@ impl Gemm {
                 matches!((input, self.output), (DType::I8 | DType::I16, DType::I8 | DType::I16)),
                 "an unknown type",
             )
-            .require(Form::exists(self) && self.shift < 24 && self.scale_pitch <= 1, "no tile")
+            .require(self.steps == Self::steps_for(&self.patches), "the wrong number of steps")
+            .require(self.direct_groups == self.direct_groups_for(), "the wrong number of direct groups")
+            .require(Form::exists(self) && self.shift < 24 && self.block <= 1 << 10 && self.scale_pitch <= 1, "no tile")
             .read(input, window.input_extent(self.patches.depth))
             .overlap(window.lead(input, self.output, self.channels))
             .read(DType::U32, product(&[self.groups(), self.group_words()]))
@@ -154,7 +162,13 @@ impl Gemm {
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
-        let tile = if FORM == GENERAL { tile::general(&call) } else { isa::tile::<FORM> };
-        driver::run(&call, widen::select::<FORM>(&call), tile)
+        let form = const { Form::from_bits(FORM) };
+        let pieces = driver::Pieces {
+            stage: (!form.is_inside).then_some(Patches::stage),
+            widen: widen::select::<FORM>(&call),
+            tile: if FORM == GENERAL { tile::general(&call) } else { isa::tile::<FORM> },
+            finish: (!form.is_direct).then(|| finish::select::<FORM>(&call)),
+        };
+        if form.is_vector { driver::run::<true>(&call, &pieces) } else { driver::run::<false>(&call, &pieces) }
     }
 }

@@ -1,20 +1,48 @@
-//! The twin of the DSP tile, with the same wrapping arithmetic over the same packed data.
+//! The twins of the DSP loops, with the same wrapping arithmetic over the same packed data.
 
 #![allow(unsafe_code)]
 
-use super::tile::{Form, Work};
+use super::{form::Form, tile, widen};
 
 /// Bytes 0 and 2, and bytes 1 and 3, each extended to a halfword.
 #[inline(always)]
-pub(super) fn spread(word: u32) -> [u32; 2] {
+fn spread(word: u32) -> [u32; 2] {
     let byte = |index: u32| u32::from((word >> (8 * index)) as i8 as u16);
     [byte(0) | byte(2) << 16, byte(1) | byte(3) << 16]
 }
 
 /// # Safety
 ///
-/// See [`Tile`](super::tile::Tile).
-pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &Work) {
+/// See [`Widen`](widen::Widen).
+pub(super) unsafe extern "C" fn widen<const FORM: u64>(work: &widen::Work) {
+    let form = const { Form::from_bits(FORM) };
+    let (lanes, size, words) = (usize::from(form.lanes), usize::from(form.input_bytes), work.run_bytes / 4);
+    let leftovers = [work.leftovers[0], work.leftovers[1], work.leftovers[0].wrapping_add(4 * lanes)];
+    for pixel in 0..work.pixels {
+        let input = work.input.wrapping_add(pixel * work.input_pitch);
+        let panel = work.panel.wrapping_add(pixel % 2 * work.panel_pitches[0] + pixel / 2 * work.panel_pitches[1]);
+        // SAFETY: this reads the pixel's run, and writes a halfword of the panel for each value in it.
+        unsafe {
+            for index in 0..words {
+                let word = input.cast::<u32>().add(index).read_unaligned();
+                let widened = if size == 1 { &spread(word)[..] } else { &[word] };
+                for (step, word) in (index * widened.len()..).zip(widened) {
+                    panel.cast::<u32>().add(step * lanes).write(*word);
+                }
+            }
+            for (from, to) in (4 * words..work.run_bytes).step_by(size).map(|at| input.add(at)).zip(leftovers) {
+                let value =
+                    if size == 1 { from.cast::<i8>().read().into() } else { from.cast::<i16>().read_unaligned() };
+                panel.wrapping_add(to).cast::<i16>().write(value);
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// See [`Tile`](tile::Tile).
+pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &tile::Work) {
     let form = const { Form::from_bits(FORM) };
     let (lanes, size) = (usize::from(form.lanes), usize::from(form.result_bytes));
     let steps = work.panel_pitch / (4 * lanes);

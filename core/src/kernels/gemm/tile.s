@@ -3,7 +3,7 @@
 // r4               the panel, or in the epilogue, the scales
 // r5               the weights, one word early, so that the last load of a run of steps can also move it on
 // r6 to r9         the first pixel's sums
-// r10 to r12, lr   the second pixel's sums, or with one lane, more weights
+// r10 to r12, lr   the second pixel's sums; or with one lane, two more weights, a spare and the panel's end
 //
 // Loads stand together because a load that follows a load takes one cycle, not two.
 .cpu cortex-m33
@@ -21,6 +21,18 @@
 .set .Ltiles, 36
 .set .Lpanel_pitch, 40
 .set .Loutput_gap, 44
+
+.if {lanes} == 1
+    end .req lr
+.else
+    end .req r0
+.endif
+
+.macro panel_end
+    .if {lanes} == 2
+        ldr end, [sp, #.Lpanel_end]
+    .endif
+.endm
 
 .macro load_value to
     ldr \to, [r4, #.Lvalue]
@@ -105,8 +117,8 @@
 
 // Does `count` steps if the bytes of panel that are left have that bit set.
 .macro odd_steps count
-    ldr r0, [sp, #.Lpanel_end]
-    subs r0, r4
+    panel_end
+    subs r0, end, r4
     tst r0, #\count * 4 * {lanes}
     beq 4f
     steps_and_move \count
@@ -116,8 +128,8 @@
 .macro loop_to_end count
 5:
     steps_and_move \count
-    ldr r0, [sp, #.Lpanel_end]
-    cmp r4, r0
+    panel_end
+    cmp r4, end
     bne 5b
 .endm
 
@@ -159,12 +171,18 @@
     .endif
     add r3, r1, \sum, asr #31
     smmlar \sum, \sum, r0, r3
-    asrs \sum, r2
-    ssat \sum, #8 * {size}, \sum
+    .if {shift}
+        ssat \sum, #8 * {size}, \sum, asr #{shift}
+    .else
+        asrs \sum, r2
+        ssat \sum, #8 * {size}, \sum
+    .endif
 .endm
 
 .macro rounded_channel sum, sum2, odd=none, odd2=none
-    ldm r4!, {{r0, r1, r2}}
+    .if !{shares_scale}
+        ldm r4!, {{r0, r1, r2}}
+    .endif
     rounded \sum, \odd
     .if {lanes} == 2
         rounded \sum2, \odd2
@@ -198,9 +216,9 @@
         ldr r0, [sp, #.Lscales]
     .endif
     .if {straight} == 0 || {loops}
-        ldr r1, [sp, #.Lpanel_pitch]
-        add r1, r4
-        str r1, [sp, #.Lpanel_end]
+        ldr lr, [sp, #.Lpanel_pitch]
+        add lr, r4
+        str lr, [sp, #.Lpanel_end]
     .endif
     .if !{is_fitted}
         str r0, [sp, #.Lcurrent_scales]
@@ -218,8 +236,8 @@
         odd_steps 1
         odd_steps 2
         odd_steps 4
-        ldr r0, [sp, #.Lpanel_end]
-        cmp r4, r0
+        panel_end
+        cmp r4, end
         beq 6f
         loop_to_end 8
 6:
@@ -235,9 +253,15 @@
         fitted_channels r8, r9, r12, lr, 1
     .elseif {size} < 4
         ldr r4, [sp, #.Lcurrent_scales]
-        ldr r0, [sp, #.Lscale_pitch]
-        add r0, r4
-        str r0, [sp, #.Lcurrent_scales]
+        .if !{shares_scale}
+            ldr r0, [sp, #.Lscale_pitch]
+            add r0, r4
+            str r0, [sp, #.Lcurrent_scales]
+        .elseif {shift}
+            ldrd r0, r1, [r4]
+        .else
+            ldm r4!, {{r0, r1, r2}}
+        .endif
         rounded_channel r6, r10, r7, r11
         rounded_channel r7, r11
         rounded_channel r8, r12, r9, lr
@@ -270,6 +294,7 @@
     add sp, #48
     pop {{r4-r11, pc}}
 
-.irp name, load_value, load_weight, products, two_channels, steps, steps_and_move, odd_steps, loop_to_end, fitted, fitted_channels, rounded, rounded_channel, store
+.unreq end
+.irp name, panel_end, load_value, load_weight, products, two_channels, steps, steps_and_move, odd_steps, loop_to_end, fitted, fitted_channels, rounded, rounded_channel, store
     .purgem \name
 .endr
