@@ -6,8 +6,10 @@ use clap::{
     Args,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use tinwork_compiler::{CompiledFunction, Core, Graph, Optimize, Options, import};
-use tinwork_sim::{Cases, InputFile, Place, Result};
+use tinwork_compiler::{Compiled, CompiledFunction, Core, Graph, Optimize, Options, compile, import};
+use tinwork_sim::{Cases, Place, PortFile, Result};
+
+use crate::print::tell;
 
 /// A model, and how to compile it.
 #[derive(Args)]
@@ -27,6 +29,9 @@ pub struct Model {
     /// Fail if the model needs more RAM than this
     #[arg(long, value_name = "BYTES", help_heading = "Compiling")]
     ram: Option<usize>,
+    /// Say why each step has the kernel that it has
+    #[arg(long, help_heading = "Compiling")]
+    pub explain: bool,
 }
 
 impl Model {
@@ -43,6 +48,23 @@ impl Model {
         }
         Ok((graph, options))
     }
+
+    /// Compiles what [`open`](Self::open) gave, and explains the result if the user asked for that.
+    pub fn compile_graph(&self, graph: &Graph, options: &Options) -> Result<Compiled> {
+        let compiled = compile(graph, options)?;
+        for step in compiled.steps.iter().filter(|_| self.explain) {
+            step.notes
+                .iter()
+                .for_each(|note| tell("note", &format!("`{}` ({}): {note}", step.label, step.kernel_name())));
+        }
+        Ok(compiled)
+    }
+
+    /// Reads the model and compiles it for `core`.
+    pub fn compile(&self, core: Core) -> Result<Compiled> {
+        let (graph, options) = self.open(core)?;
+        self.compile_graph(&graph, &options)
+    }
 }
 
 /// The files that a model runs on.
@@ -50,14 +72,14 @@ impl Model {
 pub struct Inputs {
     /// A .npy or PNG file, once for each input: in order, or as NAME=FILE
     #[arg(long, short, value_name = "FILE")]
-    input: Vec<InputFile>,
+    pub input: Vec<PortFile>,
 }
 
 impl Inputs {
     /// Reads the files, and tells the user what was done to make them fit.
     pub fn read(&self, function: &CompiledFunction) -> Result<Cases> {
         let cases = Cases::read(function, &self.input)?;
-        cases.notes().iter().for_each(|note| crate::tell("note", note));
+        cases.notes().iter().for_each(|note| tell("note", note));
         Ok(cases)
     }
 }

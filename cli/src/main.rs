@@ -2,15 +2,13 @@
 
 mod arguments;
 mod commands;
+mod print;
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{Command, Report};
+use crate::commands::Command;
 
 /// Compiles, runs and checks neural networks for microcontrollers.
 #[derive(Parser)]
@@ -21,29 +19,12 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let report = Arguments::parse().command.run();
-    match report.and_then(print) {
+    match Arguments::parse().command.run().and_then(|report| report.print().map(|()| report.passed)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
-            tell("error", &error);
+            print::tell("error", &error.to_string());
             ExitCode::from(2)
         }
     }
-}
-
-/// Prints a report and says whether it passed. A reader that has gone away changes neither.
-fn print(Report { text, passed }: Report) -> tinwork_sim::Result<bool> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(tinwork_sim::Error::file("standard output")(error))
-        }
-        _ => Ok(passed),
-    }
-}
-
-/// Writes a message to standard error, if that can be written to.
-fn tell(kind: &str, message: &impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{kind}: {message}");
 }

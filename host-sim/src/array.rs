@@ -57,6 +57,12 @@ impl Array {
         tensor.expect("`new` checked the size").with_quantization(self.quantization)
     }
 
+    /// The same elements under another shape.
+    pub(crate) fn with_shape(self, shape: &[usize]) -> Result<Self> {
+        let shape = *Tensor::from_bytes(self.dtype, shape, &self.bytes).map_err(refused)?.shape();
+        Ok(Self { shape, ..self })
+    }
+
     /// What lies at one position of the first axis.
     pub fn case(&self, index: usize) -> Result<Self> {
         ensure!(self.shape.first().is_some_and(|&cases| index < cases), "{self} has no case {index}");

@@ -1,58 +1,10 @@
 //! The inputs of one or more runs.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-use tinwork_compiler::{CompiledFunction, CompiledPort, bail, ensure, invalid};
+use tinwork_compiler::{Compiled, CompiledFunction, CompiledPort, bail, ensure, invalid};
 
-use crate::{Array, Result, Runner, conform, files, npy, picture};
-
-/// A file for one port, written `FILE` for the next port in order, or `NAME=FILE`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InputFile(PathBuf);
-
-impl<T: Into<OsString>> From<T> for InputFile {
-    fn from(argument: T) -> Self {
-        Self(argument.into().into())
-    }
-}
-
-impl InputFile {
-    /// The port that it names, if any, and the file. Names and paths may both hold `=`.
-    fn split(&self, ports: &[CompiledPort]) -> Result<(Option<usize>, &Path)> {
-        let text = self.0.to_str().unwrap_or_default();
-        let named = ports.iter().enumerate().filter_map(|(position, port)| {
-            text.strip_prefix(&port.name)?.strip_prefix('=').map(|path| (position, path))
-        });
-        match (named.min_by_key(|(_, path)| path.len()), text.split_once('=')) {
-            (Some((position, path)), _) => Ok((Some(position), path.as_ref())),
-            (None, Some((name, path))) if !self.0.exists() && Path::new(path).exists() => {
-                bail!("nothing is called `{name}`; the model has {}", list(ports))
-            }
-            (None, _) => Ok((None, &self.0)),
-        }
-    }
-
-    /// The file of each port, if it has one: those that are named, and then the rest in order.
-    pub(crate) fn assign<'a>(files: &'a [Self], ports: &[CompiledPort]) -> Result<Vec<Option<&'a Path>>> {
-        ensure!(files.len() <= ports.len(), "{} files were given for {}", files.len(), list(ports));
-        let mut files = files.iter().map(|file| file.split(ports)).collect::<Result<Vec<_>>>()?;
-        files.sort_by_key(|(named, _)| named.is_none());
-        let mut assigned = vec![None; ports.len()];
-        for (named, path) in files {
-            let position = named.or_else(|| assigned.iter().position(Option::is_none)).unwrap_or_default();
-            ensure!(assigned[position].replace(path).is_none(), "`{}` is given twice", ports[position].name);
-        }
-        Ok(assigned)
-    }
-}
-
-fn list(ports: &[CompiledPort]) -> String {
-    let ports: Vec<_> = ports.iter().map(|port| format!("`{}` {}", port.name, port.ty)).collect();
-    if ports.is_empty() { "no inputs".into() } else { ports.join(", ") }
-}
+use crate::{Array, Place, PortFile, Result, Runner, array::refused, conform, files, npy, picture};
 
 /// The inputs of one or more runs of a function, each in the type and shape that the function takes.
 #[derive(Clone, Debug)]
@@ -72,9 +24,9 @@ struct Column {
 
 impl Cases {
     /// Reads `.npy` and PNG files. An input with no axis of cases is the same in each, as is one left to its default.
-    pub fn read(function: &CompiledFunction, files: &[InputFile]) -> Result<Self> {
+    pub fn read(function: &CompiledFunction, files: &[PortFile]) -> Result<Self> {
         let mut cases = Self { inputs: Vec::new(), axis: None, notes: Vec::new() };
-        for (port, path) in function.inputs.iter().zip(InputFile::assign(files, &function.inputs)?) {
+        for (port, path) in function.inputs.iter().zip(PortFile::assign(files, &function.inputs)?) {
             let bytes = match (path, &port.default) {
                 (Some(path), _) => cases.read_input(port, path)?,
                 (None, Some(default)) => default.to_vec(),
@@ -83,6 +35,22 @@ impl Cases {
             cases.inputs.push(Column { bytes, size: port.ty.bytes() });
         }
         Ok(cases)
+    }
+
+    /// One made-up case, for timing: seeded noise in inputs that hold real values, and zeros in counts and indices.
+    pub fn made_up(function: &CompiledFunction) -> Result<Self> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let column = |port: &CompiledPort| {
+            let mut array = Array::zeroed(&port.ty)?;
+            if port.ty.dtype.is_float() {
+                let noise: Vec<f32> = (0..port.ty.elements()).map(|_| random.f32()).collect();
+                array.tensor_mut().import_slice(&noise).map_err(refused)?;
+            } else if array.tensor().quantization().is_some() {
+                random.fill(array.tensor_mut().as_bytes_mut().map_err(refused)?);
+            }
+            Ok(Column { bytes: port.default.as_deref().unwrap_or(array.bytes()).to_vec(), size: port.ty.bytes() })
+        };
+        Ok(Self { inputs: function.inputs.iter().map(column).collect::<Result<_>>()?, axis: None, notes: Vec::new() })
     }
 
     fn read_input(&mut self, port: &CompiledPort, path: &Path) -> Result<Vec<u8>> {
@@ -124,6 +92,11 @@ impl Cases {
         columns
             .map(|Column { bytes, size }| &bytes[if bytes.len() == *size { 0 } else { case * size }..][..*size])
             .collect()
+    }
+
+    /// Runs them in order from the initial state, through the first function of a program.
+    pub fn run_on(&self, place: Place, compiled: &Compiled) -> Result<Vec<Array>> {
+        self.run(&mut *place.start(compiled)?, 0, &compiled.functions[0])
     }
 
     /// Runs them in order, with the state carried, on a runner whose function at `position` is `function`.

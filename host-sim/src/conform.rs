@@ -1,15 +1,16 @@
-//! Fitting an array from a file to a port, without guessing.
+//! Fitting an array from a file to a port, by the engine's rules.
 
-use tinwork::tensor::{Tolerance, Value};
-use tinwork_compiler::{bail, ensure, graph::TensorType};
+use tinwork::{
+    engine::{Mismatch, conform},
+    tensor::Tolerance,
+};
+use tinwork_compiler::{bail, ensure, graph::TensorType, invalid};
 
-use crate::{Array, Result, array::refused};
+use crate::{Array, Error, Result, array::refused};
 
 /// The number of cases that `array` holds along an extra leading axis, or `None` if it is a single one.
-///
-/// A case has the shape of `ty`, from which a batch axis of one may be left out.
 pub(crate) fn count_cases(array: &Array, ty: &TensorType) -> Result<Option<usize>> {
-    let is_case = |shape: &[usize]| shape == ty.shape || ty.shape.strip_prefix(&[1]) == Some(shape);
+    let is_case = |shape: &[usize]| conform::shape(&ty.shape, shape).is_ok();
     match array.shape() {
         shape if is_case(shape) => Ok(None),
         [0, case @ ..] if is_case(case) => bail!("the file holds no cases"),
@@ -18,41 +19,36 @@ pub(crate) fn count_cases(array: &Array, ty: &TensorType) -> Result<Option<usize
     }
 }
 
+/// Refuses elements whose meaning as values of `ty` would be a guess, such as bytes for a quantised `i8`.
+pub(crate) fn expect_comparable(array: &Array, ty: &TensorType) -> Result<()> {
+    let element = Array::zeroed(&ty.shaped([]))?;
+    conform::types(&element.tensor(), &array.tensor()).map_err(|mismatch| misfit(array, ty, mismatch))
+}
+
 /// The elements of `array` as `ty` stores them, in the array's own shape. Says in `notes` what was converted.
 pub(crate) fn convert(array: Array, ty: &TensorType, notes: &mut Vec<String>) -> Result<Array> {
-    let (from, to) = (array.dtype(), ty.dtype);
-    if from == to {
+    if array.dtype() == ty.dtype {
         return Ok(array);
     }
+    expect_comparable(&array, ty)?;
     let mut converted = Array::zeroed(&ty.shaped(array.shape()))?;
-    let quantization = converted.tensor().quantization();
-    let is_safe = match quantization {
-        Some(_) => from.is_float(),
-        None => from.is_float() && to.is_float() || from.is_integer() && to.is_integer(),
-    };
-    let wanted = if quantization.is_some() {
-        format!("stored values as {to}, or real values as floats")
-    } else {
-        to.to_string()
-    };
-    ensure!(is_safe, "the file holds {array}, and the model has {ty}; give {wanted}");
-    converted.tensor_mut().import(&array.tensor()).map_err(refused)?;
+    conform::copy(array.tensor(), &mut converted.tensor_mut()).map_err(|mismatch| misfit(&array, ty, mismatch))?;
 
-    if let Some(quantization) = quantization {
-        let values = || array.tensor().values().map(Value::to_f32).collect::<Vec<_>>();
-        ensure!(!values().iter().any(|value| value.is_nan()), "the file holds NaN, which {to} cannot stand for");
+    let mut note = format!("converted from {} to {}", array.dtype(), ty.element);
+    if let Some(quantization) = converted.tensor().quantization() {
+        let has_nan = array.tensor().values().any(|value| value.to_f32().is_nan());
+        ensure!(!has_nan, "the file holds NaN, which {} cannot stand for", ty.dtype);
         let step = Tolerance::absolute(quantization.scale.into());
         let clipped = converted.tensor().check(&array.tensor(), step).map_err(refused)?.failures;
-        notes.push(match clipped {
-            0 => format!("quantised from floats to {}", ty.element),
-            _ => format!("quantised from floats to {}; {clipped} values were out of range and clipped", ty.element),
-        });
-    } else if to.is_integer() {
-        if let Some(worst) = converted.tensor().check(&array.tensor(), Tolerance::EXACT).map_err(refused)?.worst {
-            bail!("the file holds {} at {}, which does not fit the model's {to}", worst.expected, worst.position);
+        if clipped > 0 {
+            note +=
+                &format!("; {clipped} of {} values were out of range and clipped", array.tensor().shape().elements());
         }
-    } else {
-        notes.push(format!("converted from {from} to {to}"));
     }
+    notes.push(note);
     Ok(converted)
+}
+
+fn misfit(array: &Array, ty: &TensorType, mismatch: Mismatch) -> Error {
+    invalid!("the file holds {array}, and the model has {ty}: {mismatch}")
 }

@@ -6,13 +6,21 @@ use std::{
 };
 
 use tempfile::TempDir;
-use tinwork_compiler::invalid;
+use tinwork_compiler::{ensure, invalid};
 
 use crate::{Array, Error, Result};
 
 /// Reads a file and parses it. Any error names the file.
 pub fn parse<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     parse(&fs::read(path).map_err(Error::file(path))?).map_err(|error| invalid!("{}: {error}", path.display()))
+}
+
+/// Fails if writing to `output` would destroy `source`.
+pub fn expect_distinct(source: &Path, output: &Path) -> Result<()> {
+    let is_same =
+        matches!((source.canonicalize(), output.canonicalize()), (Ok(source), Ok(output)) if source == output);
+    ensure!(!is_same, "{}: this is the model itself; write to another file", output.display());
+    Ok(())
 }
 
 /// Writes one file, whole or not at all.

@@ -4,17 +4,25 @@
 //! files and fitted to a function; running them gives an [`Array`] for each output.
 
 mod array;
+pub mod artifact;
 mod cases;
+pub mod check;
 mod conform;
 pub mod files;
 pub mod firmware;
+pub mod inspect;
 mod npy;
 mod picture;
 mod place;
+mod port_file;
+pub mod profile;
+mod results;
 mod simulator;
 
 pub use array::Array;
-pub use cases::{Cases, InputFile};
+pub use cases::Cases;
 pub use place::{Place, Runner};
+pub use port_file::PortFile;
+pub use results::Results;
 pub use simulator::Simulator;
 pub use tinwork_compiler::{Error, Result};

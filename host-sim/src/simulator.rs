@@ -1,18 +1,20 @@
 //! Running an image on this machine.
 
 use tinwork::{
-    Image, Program, kernels,
-    schedule::{Cursor, KernelSet, Memory, Schedule},
+    Engine, Image,
+    engine::{self, Context, Run},
+    kernels,
+    schedule::KernelSet,
 };
-use tinwork_compiler::{AlignedBytes, Compiled, CompiledPort, ensure, invalid};
+use tinwork_compiler::{AlignedBytes, Compiled, ensure, invalid};
 
-use crate::{Result, Runner};
+use crate::{Error, Result, Runner};
 
-/// Runs the image of any core on this machine.
+/// Runs the image of any core on this machine, with the engine that a device has.
 pub struct Simulator<'a> {
     compiled: &'a Compiled,
     image: Image<'a>,
-    state: AlignedBytes,
+    context: Context<AlignedBytes>,
     arena: AlignedBytes,
 }
 
@@ -24,22 +26,44 @@ impl<'a> Simulator<'a> {
 
     /// Loads a program that may use custom kernels.
     pub fn with_kernels(compiled: &'a Compiled, kernels: &'a KernelSet) -> Result<Self> {
-        let (state, arena) = (junk(compiled.limits.state), junk(compiled.limits.arena));
-        let mut simulator = Self { compiled, image: compiled.load(kernels)?, state, arena };
-        simulator.reset()?;
-        Ok(simulator)
+        let image = compiled.load(kernels)?;
+        let context =
+            Engine::new(&image).context(junk(compiled.limits.state)).map_err(|error| explain(compiled, error))?;
+        Ok(Self { compiled, image, context, arena: junk(compiled.limits.arena) })
     }
 
-    fn execute(&mut self, schedule: Schedule) -> Result<()> {
-        let memory = Memory::new(self.image.constants(), &mut self.state, &mut self.arena);
-        Cursor::new(schedule).finish(&self.image, &memory.map_err(|fault| invalid!("{fault}"))?).map_err(|error| {
-            let step = &self.compiled.steps[error.step as usize];
-            invalid!("`{}` ({}, {}): {}", step.label, step.operator, step.location, error.fault)
+    /// Starts the function at this position on the bytes of its inputs, and hands the run to `drive`.
+    pub(crate) fn start<T>(
+        &mut self,
+        function: usize,
+        inputs: &[&[u8]],
+        drive: impl FnOnce(Run<'_, '_, Image<'a>>) -> Result<T, engine::Error>,
+    ) -> Result<T> {
+        let explain = |error| explain(self.compiled, error);
+        let function = Engine::new(&self.image).function(function).map_err(explain)?;
+        let fits = inputs.iter().map(|input| input.len()).eq(function.inputs().map(|port| port.range().len()));
+        ensure!(fits, "the inputs given are not the size of those of `{}`", function.name());
+        let run = || {
+            let mut session = function.session_with(&mut self.arena, &mut self.context)?;
+            for (position, input) in inputs.iter().enumerate() {
+                session.input(position)?.as_bytes_mut()?.copy_from_slice(input);
+            }
+            drive(session.start()?)
+        };
+        run().map_err(explain)
+    }
+}
+
+impl Runner for Simulator<'_> {
+    fn reset(&mut self) -> Result<()> {
+        self.context.reset();
+        Ok(())
+    }
+
+    fn run(&mut self, function: usize, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        self.start(function, inputs, |run| {
+            run.finish()?.iter().map(|(_, output)| Ok(output.as_bytes()?.to_vec())).collect()
         })
-    }
-
-    fn port(&mut self, port: &CompiledPort) -> &mut [u8] {
-        &mut self.arena[port.operand.offset() as usize..][..port.operand.bytes() as usize]
     }
 }
 
@@ -50,20 +74,9 @@ fn junk(bytes: u32) -> AlignedBytes {
     memory
 }
 
-impl Runner for Simulator<'_> {
-    fn reset(&mut self) -> Result<()> {
-        self.execute(self.compiled.reset)
-    }
-
-    fn run(&mut self, function: usize, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        let function =
-            self.compiled.functions.get(function).ok_or_else(|| invalid!("there is no function {function}"))?;
-        let fits = inputs.iter().map(|input| input.len()).eq(function.inputs.iter().map(|port| port.ty.bytes()));
-        ensure!(fits, "the inputs given are not the size of those of `{}`", function.name);
-        for (port, input) in function.inputs.iter().zip(inputs) {
-            self.port(port).copy_from_slice(input);
-        }
-        self.execute(function.schedule)?;
-        Ok(function.outputs.iter().map(|port| self.port(port).to_vec()).collect())
-    }
+/// Names the node of a step that failed.
+fn explain(compiled: &Compiled, error: engine::Error) -> Error {
+    let engine::Error::Run(failed) = error else { return invalid!("{error}") };
+    let step = &compiled.steps[failed.step as usize];
+    invalid!("`{}` ({}, {}): {}", step.label, step.operator, step.location, failed.fault)
 }

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tinwork_compiler::{Core, compile};
+use tinwork_compiler::Core;
 use tinwork_sim::{Result, files, firmware};
 
-use super::Report;
-use crate::arguments::{Inputs, Model, core};
+use crate::{
+    arguments::{Inputs, Model, core},
+    print::Report,
+};
 
 /// The arguments of `tinwork firmware`.
 #[derive(Args)]
@@ -26,10 +28,10 @@ pub struct Firmware {
 
 impl Firmware {
     pub fn run(&self) -> Result<Report> {
-        let (graph, options) = self.model.open(self.core)?;
-        let compiled = compile(&graph, &options)?;
+        files::expect_distinct(&self.model.path, &self.output)?;
+        let compiled = self.model.compile(self.core)?;
         let cases = self.inputs.read(&compiled.functions[0])?;
         files::write(&self.output, &firmware::benchmark(&compiled, &cases.inputs(0))?)?;
-        Ok(String::new().into())
+        Ok(Report::new())
     }
 }

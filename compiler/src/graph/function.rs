@@ -159,6 +159,12 @@ impl Function {
         &self.outputs
     }
 
+    /// The same function with other outputs, under their own names: a way to see the values inside it.
+    pub fn with_outputs(&self, values: impl IntoIterator<Item = Value>) -> Self {
+        let output = |value| Output { name: self.value(value).name.clone(), value, labels: Vec::new() };
+        Self { outputs: values.into_iter().map(output).collect(), ..self.clone() }
+    }
+
     /// The node that computes `value`, if one does.
     pub fn producer(&self, value: Value) -> Option<&Node> {
         match self.value(value).source {

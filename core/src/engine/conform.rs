@@ -4,7 +4,7 @@ use super::{Mismatch, Sizes};
 use crate::tensor::{Aliasing, DType, Tensor, TensorMut, Value};
 
 /// Admits the model's own shape, with or without its leading batch axis of 1.
-pub(super) fn shape(expected: &[usize], found: &[usize]) -> Result<(), Mismatch> {
+pub fn shape(expected: &[usize], found: &[usize]) -> Result<(), Mismatch> {
     if found == expected || matches!(expected, [1, rest @ ..] if rest == found) {
         return Ok(());
     }
@@ -12,7 +12,7 @@ pub(super) fn shape(expected: &[usize], found: &[usize]) -> Result<(), Mismatch>
 }
 
 /// Refuses plain integers beside quantised ones, unless they are stored values for or from the model's tensor.
-pub(super) fn types(model: &Tensor<'_>, caller: &Tensor<'_>) -> Result<(), Mismatch> {
+pub fn types(model: &Tensor<'_>, caller: &Tensor<'_>) -> Result<(), Mismatch> {
     let (plain, quantized) = match (model.quantization(), caller.quantization()) {
         (Some(_), None) if model.dtype() != caller.dtype() => (caller.dtype(), model.dtype()),
         (None, Some(_)) => (model.dtype(), caller.dtype()),
@@ -22,7 +22,7 @@ pub(super) fn types(model: &Tensor<'_>, caller: &Tensor<'_>) -> Result<(), Misma
 }
 
 /// Copies between tensors that [`shape`] and [`types`] have admitted. It writes nothing if it fails.
-pub(super) fn copy(source: Tensor<'_>, destination: &mut TensorMut<'_>) -> Result<(), Mismatch> {
+pub fn copy(source: Tensor<'_>, destination: &mut TensorMut<'_>) -> Result<(), Mismatch> {
     let dtype = destination.dtype();
     let is_real = |tensor: Tensor<'_>| tensor.dtype().is_float() || tensor.quantization().is_some();
     let may_round = destination.quantization().is_some() || is_real(source) && dtype.is_float();

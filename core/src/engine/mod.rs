@@ -14,7 +14,7 @@
 //! ```
 
 mod classes;
-mod conform;
+pub mod conform;
 mod context;
 mod error;
 mod function;
