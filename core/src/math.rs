@@ -50,6 +50,28 @@ pub const fn reciprocal(value: i32, integer_bits: i32) -> (i32, i32) {
     (one_over_one_plus(fraction as i32), integer_bits.wrapping_sub(headroom as i32))
 }
 
+/// `1 / sqrt(value)`, by five rounds of Newton's method that round as TFLM's do. Values below two give one.
+pub fn inverse_sqrt(value: i32) -> Multiplier {
+    const ONE: i32 = 1 << 28;
+    const HALF_SQRT_2: i32 = 1_518_500_250;
+    if value <= 1 {
+        return Multiplier { mantissa: i32::MAX, shift: 0 };
+    }
+    // A power of four brings the value into [2^27, 2^29).
+    let pairs = (value.leading_zeros() as i32 - 1) / 2 - 1;
+    let scaled = if pairs < 0 { value >> 2 } else { value << (2 * pairs) };
+    let half = rounding_shift_right(scaled >> 1, 1);
+    let estimate = (0..5).fold(ONE, |x, _| {
+        let cube = saturating_shift_left(doubling_high_multiply(doubling_high_multiply(x, x), x), 6);
+        saturating_shift_left(
+            doubling_high_multiply(ONE + ONE / 2, x).wrapping_sub(doubling_high_multiply(half, cube)),
+            3,
+        )
+    });
+    let (mantissa, shift) = (doubling_high_multiply(estimate, HALF_SQRT_2), pairs - 11);
+    Multiplier { mantissa: mantissa << shift.max(0), shift: shift.min(0) }
+}
+
 /// A real factor, as `mantissa * 2^(shift - 31)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
@@ -79,6 +101,17 @@ impl Multiplier {
         } else {
             rounding_shift_right(doubling_high_multiply(value, self.mantissa), self.shift.unsigned_abs())
         }
+    }
+
+    /// [`apply`](Self::apply), except that a factor above one saturates where that would wrap.
+    #[inline]
+    pub const fn apply_saturating(self, value: i32) -> i32 {
+        if self.shift <= 0 {
+            return self.apply(value);
+        }
+        let product = value as i64 * self.mantissa as i64;
+        let scaled = if self.shift < 31 { ((product >> (30 - self.shift)) + 1) >> 1 } else { product.signum() << 32 };
+        if scaled as i32 as i64 == scaled { scaled as i32 } else { i32::MAX ^ (scaled >> 63) as i32 }
     }
 
     /// Scales a 48-bit `value`, with the mantissa cut to 16 bits and one rounding.

@@ -74,6 +74,14 @@ impl Element {
         Ok(quantization)
     }
 
+    /// Whether this is `other`, but for a scale that is off by a thousandth at most, as converters round some.
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        let is_close = |(a, b): (Quantization, Quantization)| {
+            a.zero_point == b.zero_point && (a.scale / b.scale - 1.0).abs() <= 0.001
+        };
+        self == other || self.dtype == other.dtype && self.per_tensor().zip(other.per_tensor()).is_some_and(is_close)
+    }
+
     /// The least and greatest stored value of an integer type, as far as an `i32` reaches.
     pub fn range(&self) -> (i32, i32) {
         match self.dtype {

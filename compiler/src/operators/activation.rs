@@ -31,16 +31,20 @@ impl Activation {
 
     /// The range in terms of the stored values of `output`.
     pub fn clamp(self, output: &Element) -> Result<Clamp> {
-        let (low, high) = self.bounds();
-        if output.dtype.is_float() {
-            return Ok(Clamp::of_floats(low, high));
-        }
-        let (min, max) = output.range();
-        let quantization = output.per_tensor().map(|_| output.quantization()).transpose()?;
-        let stored = |real: f32| match quantization {
-            Some(quantization) if real.is_finite() => quantization.quantize(real),
-            _ => real as i32,
-        };
-        Ok(Clamp { min: stored(low).max(min), max: stored(high).min(max) })
+        clamp_between(self.bounds(), output)
     }
+}
+
+/// A range of real numbers in terms of the stored values of `output`.
+pub(super) fn clamp_between((low, high): (f32, f32), output: &Element) -> Result<Clamp> {
+    if output.dtype.is_float() {
+        return Ok(Clamp::of_floats(low, high));
+    }
+    let (min, max) = output.range();
+    let quantization = output.per_tensor().map(|_| output.quantization()).transpose()?;
+    let stored = |real: f32| match quantization {
+        Some(quantization) if real.is_finite() => quantization.quantize(real),
+        _ => real as i32,
+    };
+    Ok(Clamp { min: stored(low).clamp(min, max), max: stored(high).clamp(min, max) })
 }

@@ -22,6 +22,8 @@ operators! {
         pub dilation: [usize; 2] = [1, 1],
         /// What happens at the edges.
         pub padding: Padding,
+        /// Rounds the product of the input's and the filter's scale to f32, as models made for uint8 expect.
+        pub legacy_scale: bool,
         /// The fused activation.
         pub activation: Activation,
         /// The result's type and quantisation, if not the input's.
@@ -36,6 +38,8 @@ operators! {
         pub dilation: [usize; 2] = [1, 1],
         /// What happens at the edges.
         pub padding: Padding,
+        /// Rounds the product of the input's and the filter's scale to f32, as models made for uint8 expect.
+        pub legacy_scale: bool,
         /// The fused activation.
         pub activation: Activation,
         /// The result's type and quantisation, if not the input's.
@@ -227,6 +231,7 @@ impl Filter for Conv2d {
         let pitches = [filter_rows * filter_columns * depth, depth];
         let filtering = Filtering { window, groups, depth, channels: outputs / groups, channel_axis: 0, pitches };
         let products = Products::of(filtering, inputs, &self.output, self.activation)?;
+        let products = if self.legacy_scale { products.of_matrices(inputs[0], inputs[1])? } else { products };
         Ok((products, window_shape(batch, &window, outputs).into(), batch))
     }
 }
@@ -243,6 +248,7 @@ impl Filter for DepthwiseConv2d {
         let (channels, pitches) = (outputs / groups, [1, outputs]);
         let filtering = Filtering { window, groups, depth: 1, channels, channel_axis: 3, pitches };
         let products = Products::of(filtering, inputs, &self.output, self.activation)?;
+        let products = if self.legacy_scale { products.of_matrices(inputs[0], inputs[1])? } else { products };
         Ok((products, window_shape(batch, &window, outputs).into(), batch))
     }
 }

@@ -10,6 +10,7 @@ mod declare;
 mod activation;
 mod arithmetic;
 mod control;
+mod convert;
 mod convolution;
 mod detection;
 mod filter_bank;
@@ -17,6 +18,7 @@ mod framing;
 mod gather;
 mod inputs;
 mod layout;
+mod logic;
 mod matmul;
 mod pad;
 mod pooling;
@@ -29,11 +31,13 @@ mod softmax;
 mod spectrum;
 mod state;
 mod transpose_conv;
+mod unary;
 mod window;
 
 pub use activation::*;
 pub use arithmetic::*;
 pub use control::*;
+pub use convert::*;
 pub use convolution::*;
 pub use declare::{Arity, AttributeInfo, Declaration, Declared, Described, InputList, ResultList};
 pub use detection::*;
@@ -42,6 +46,7 @@ pub use framing::*;
 pub use gather::*;
 pub use inputs::{Argument, Inputs, Kind};
 pub use layout::*;
+pub use logic::*;
 pub use matmul::*;
 pub use pad::*;
 pub use pooling::*;
@@ -54,6 +59,7 @@ pub use softmax::*;
 pub use spectrum::*;
 pub use state::*;
 pub use transpose_conv::*;
+pub use unary::*;
 pub use window::*;
 
 use crate::{
@@ -67,12 +73,14 @@ use crate::{
 const FAMILIES: &[&[&Declaration]] = &[
     arithmetic::TABLE,
     control::TABLE,
+    convert::TABLE,
     convolution::TABLE,
     gather::TABLE,
     detection::TABLE,
     filter_bank::TABLE,
     framing::TABLE,
     layout::TABLE,
+    logic::TABLE,
     matmul::TABLE,
     pad::TABLE,
     pooling::TABLE,
@@ -84,7 +92,14 @@ const FAMILIES: &[&[&Declaration]] = &[
     spectrum::TABLE,
     state::TABLE,
     transpose_conv::TABLE,
+    unary::TABLE,
 ];
+
+/// Whether each element of an operator's result depends only on the matching elements of its inputs.
+pub(crate) fn is_elementwise(declaration: &Declaration) -> bool {
+    let families = [arithmetic::TABLE, convert::TABLE, logic::TABLE, unary::TABLE];
+    families.iter().copied().flatten().any(|member| member.name == declaration.name)
+}
 
 /// What an operator computes.
 pub trait Operator: Described {

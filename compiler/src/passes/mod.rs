@@ -1,6 +1,8 @@
 //! Simplifies a graph, without regard to any core and without changing a result.
 
 mod rewrite;
+mod tables;
+mod weights;
 
 pub(crate) use rewrite::{Rewriter, Rule, rewrite};
 
@@ -13,6 +15,8 @@ use crate::{
 /// Tried in order on each node, before constants are folded.
 #[rustfmt::skip]
 const RULES: &[Rule] = &[
+    tables::tabulate,
+    weights::keep_narrow,
 ];
 
 /// Checks `function`, applies the rules if the options allow, folds its constants and drops what no output needs.

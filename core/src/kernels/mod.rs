@@ -15,6 +15,7 @@ mod reduce;
 mod resize;
 mod signal;
 mod softmax;
+mod unary;
 mod walk;
 mod window;
 
@@ -30,6 +31,7 @@ pub use reduce::*;
 pub use resize::*;
 pub use signal::*;
 pub use softmax::*;
+pub use unary::*;
 pub use walk::*;
 pub use window::*;
 
@@ -43,24 +45,35 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<AutoScale>(),
     Entry::of::<Binary>(),
     Entry::of::<Cadence>(),
+    Entry::of::<Compare>(),
     Entry::of::<Conv>(),
+    Entry::of::<Convert>(),
     Entry::of::<Denoise>(),
     Entry::of::<Detect>(),
     Entry::of::<Energy>(),
     Entry::of::<Fft>(),
     Entry::of::<FilterBank>(),
+    Entry::of::<FloatSoftmax>(),
     Entry::of::<GainControl>(),
     Entry::of::<Gemm>(),
+    Entry::of::<InverseRoot>(),
+    Entry::of::<LogSoftmax>(),
     Entry::of::<Logarithm>(),
+    Entry::of::<Lookup>(),
     Entry::of::<Normalize>(),
     Entry::of::<IndexedCopy>(),
     Entry::of::<OverlapAdd>(),
     Entry::of::<Pool>(),
+    Entry::of::<Ramp>(),
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
     Entry::of::<Scan>(),
+    Entry::of::<Select>(),
+    Entry::of::<Sigmoid>(),
     Entry::of::<Softmax>(),
     Entry::of::<SquareRoot>(),
     Entry::of::<StridedCopy>(),
     Entry::of::<Taper>(),
+    Entry::of::<Unary>(),
+    Entry::of::<WideSoftmax>(),
 ]);

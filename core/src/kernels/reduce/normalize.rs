@@ -3,8 +3,8 @@
 use super::requantize;
 use crate::{
     Fault,
-    kernels::{DType, Multiplier},
-    math::{doubling_high_multiply, rounding_shift_right, saturating_shift_left},
+    kernels::DType,
+    math::inverse_sqrt,
     schedule::{Bytes, Call, Footprint, View, ViewMut, product},
     tensor::Scalar,
 };
@@ -70,26 +70,4 @@ impl Normalize {
         }
         Ok(())
     }
-}
-
-/// `1 / sqrt(value)`, by five rounds of Newton's method that round as TFLM's do. Values below two give one.
-fn inverse_sqrt(value: i32) -> Multiplier {
-    const ONE: i32 = 1 << 28;
-    const HALF_SQRT_2: i32 = 1_518_500_250;
-    if value <= 1 {
-        return Multiplier { mantissa: i32::MAX, shift: 0 };
-    }
-    // A power of four brings the value into [2^27, 2^29).
-    let pairs = (value.leading_zeros() as i32 - 1) / 2 - 1;
-    let scaled = if pairs < 0 { value >> 2 } else { value << (2 * pairs) };
-    let half = rounding_shift_right(scaled >> 1, 1);
-    let estimate = (0..5).fold(ONE, |x, _| {
-        let cube = saturating_shift_left(doubling_high_multiply(doubling_high_multiply(x, x), x), 6);
-        saturating_shift_left(
-            doubling_high_multiply(ONE + ONE / 2, x).wrapping_sub(doubling_high_multiply(half, cube)),
-            3,
-        )
-    });
-    let (mantissa, shift) = (doubling_high_multiply(estimate, HALF_SQRT_2), pairs - 11);
-    Multiplier { mantissa: mantissa << shift.max(0), shift: shift.min(0) }
 }

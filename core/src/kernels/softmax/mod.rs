@@ -1,10 +1,19 @@
 //! Softmax.
 
+mod float;
+mod log;
+mod wide;
+
+pub use float::{FloatSoftmax, Likelihood};
+pub use log::LogSoftmax;
+pub use wide::WideSoftmax;
+
 use super::{DType, Stored};
 use crate::{
     Fault,
     math::{doubling_high_multiply, reciprocal, rounding_shift_right},
-    schedule::{Bytes, Call, Footprint, product},
+    schedule::{Bytes, Call, Footprint, View, ViewMut, product},
+    tensor::Scalar,
 };
 
 /// Integer bits in the sum of a row's exponentials.
@@ -49,20 +58,37 @@ impl Softmax {
     }
 
     fn normalise<Y: Stored>(&self, [input, table, output]: [Bytes<'_>; 3]) -> Result<(), Fault> {
-        let (input, table, output) = (input.view::<i8>()?, table.view::<i32>()?, output.view_mut::<Y>()?);
-        let (depth, bits) = (self.depth as usize, 8 * size_of::<Y>() as i32);
-        for start in (0..self.rows as usize).map(|row| row * depth) {
-            let row = input.slice(start, depth)?;
+        let (table, bits) = (table.view::<i32>()?, 8 * size_of::<Y>() as i32);
+        for_each_run::<i8, Y>(self.rows, self.depth, [input, output], |row, output| {
             let greatest = row.iter().max().unwrap_or(0);
             let exponentials = row.iter().map(|x| table.get(greatest.abs_diff(x).into()).unwrap_or(0));
-            let sum = exponentials.clone().fold(0, |sum: i32, e| sum.saturating_add(rounding_shift_right(e, SUM_BITS)));
-            let (scale, shift) = reciprocal(sum, SUM_BITS as i32);
-            output.slice(start, depth)?.assign(exponentials.map(|exponential| {
+            let (scale, shift) = reciprocal(sum_of(exponentials.clone()), SUM_BITS as i32);
+            output.assign(exponentials.map(|exponential| {
                 let share =
                     rounding_shift_right(doubling_high_multiply(scale, exponential), (shift + 31 - bits) as u32);
                 Y::narrow(share.clamp(0, (1 << bits) - 1) - (1 << (bits - 1)))
             }));
-        }
-        Ok(())
+        })
     }
+}
+
+/// The sum of exponentials that have 31 fractional bits, with [`SUM_BITS`] integer bits.
+#[inline(always)]
+fn sum_of(exponentials: impl Iterator<Item = i32>) -> i32 {
+    exponentials.fold(0, |sum, exponential| sum.saturating_add(rounding_shift_right(exponential, SUM_BITS)))
+}
+
+/// Calls `visit` with each of `rows` runs of `depth` elements, in the input and in the output.
+#[inline(always)]
+fn for_each_run<'a, X: Scalar, Y: Scalar>(
+    rows: u32,
+    depth: u32,
+    [input, output]: [Bytes<'a>; 2],
+    visit: impl Fn(View<'a, X>, ViewMut<'a, Y>),
+) -> Result<(), Fault> {
+    let (input, output, depth) = (input.view()?, output.view_mut()?, depth as usize);
+    for start in (0..rows as usize).map(|row| row * depth) {
+        visit(input.slice(start, depth)?, output.slice(start, depth)?);
+    }
+    Ok(())
 }

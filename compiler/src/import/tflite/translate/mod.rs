@@ -12,6 +12,8 @@ mod shape;
 mod signal;
 mod slices;
 mod state;
+mod unary;
+mod unsigned;
 
 use std::sync::Arc;
 
@@ -44,6 +46,7 @@ const FAMILIES: &[&[(&str, Translator)]] = &[
     signal::TABLE,
     slices::TABLE,
     state::TABLE,
+    unary::TABLE,
 ];
 
 /// Whether there is a translator or a custom operator of this name.
