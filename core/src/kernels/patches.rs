@@ -1,7 +1,7 @@
 //! The input of a convolution, as the runs of memory that make up each pixel's patch. Kernels that gather patches share
 //! this, whatever they gather them into.
 
-use super::{DType, Window};
+use super::{DType, Window, copy::copy_row};
 use crate::{
     Fault,
     schedule::{View, ViewMut, extent, product},
@@ -227,9 +227,10 @@ impl Patches {
         for tap in 0..rows.taps {
             let y = (top as u32).wrapping_add(tap * rows.dilation);
             if y < rows.input && length > 0 {
-                staging
-                    .skip(tap as usize * row_pitch + to)?
-                    .copy_from(input.slice(y as usize * input_pitch + from, length)?)?;
+                copy_row(
+                    input.slice(y as usize * input_pitch + from, length)?,
+                    staging.skip(tap as usize * row_pitch + to)?,
+                )?;
             }
         }
         Ok(())

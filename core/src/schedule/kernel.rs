@@ -99,21 +99,13 @@ impl<'a, K> Call<'a, K> {
     /// The operands, in the order of the footprint.
     #[inline(always)]
     pub fn operands<const N: usize>(&self) -> Result<[Bytes<'a>; N], Fault> {
+        let operands: &[Operand; N] = self.operands.try_into().map_err(|_| Fault::OutOfBounds)?;
         let mut resolved = [Bytes::EMPTY; N];
-        resolve_all(self.operands, self.memory, self.pass, &mut resolved)?;
+        for (bytes, operand) in resolved.iter_mut().zip(operands) {
+            *bytes = self.memory.resolve(operand, self.pass)?;
+        }
         Ok(resolved)
     }
-}
-
-#[inline(never)]
-fn resolve_all<'a>(operands: &[Operand], memory: &'a Memory, pass: u32, to: &mut [Bytes<'a>]) -> Result<(), Fault> {
-    if operands.len() != to.len() {
-        return Err(Fault::OutOfBounds);
-    }
-    for (bytes, operand) in to.iter_mut().zip(operands) {
-        *bytes = memory.resolve(operand, pass)?;
-    }
-    Ok(())
 }
 
 impl<K> Deref for Call<'_, K> {

@@ -23,9 +23,8 @@ pub struct Aligned<T: ?Sized>(pub T);
 ///
 /// Holding one proves that each region is aligned, and that nothing else refers to the state or the arena.
 pub struct Memory<'a> {
-    constants: NonNull<[u8]>,
-    state: NonNull<[u8]>,
-    arena: NonNull<[u8]>,
+    /// By [`Operand::region_bits`], of which both higher values mean the arena.
+    regions: [NonNull<[u8]>; 4],
     borrow: PhantomData<&'a Cell<u8>>,
 }
 
@@ -38,29 +37,22 @@ impl<'a> Memory<'a> {
             _ if bytes.addr().get().is_multiple_of(ALIGNMENT) => Ok(bytes),
             _ => Err(Fault::Misaligned),
         };
-        Ok(Self {
-            constants: region(constants.into())?,
-            state: region(state.into())?,
-            arena: region(arena.into())?,
-            borrow: PhantomData,
-        })
+        let arena = region(arena.into())?;
+        Ok(Self { regions: [region(constants.into())?, region(state.into())?, arena, arena], borrow: PhantomData })
     }
 
     /// The bytes that `operand` stands for on one pass of a repeat.
     #[allow(unsafe_code)]
+    #[inline]
     pub fn resolve(&self, operand: &Operand, pass: u32) -> Result<Bytes<'_>, Fault> {
-        let region = match operand.region() {
-            Region::Constants => self.constants,
-            Region::State => self.state,
-            Region::Arena => self.arena,
-        };
+        let region = self.regions[operand.region_bits()];
         let start = operand.offset().wrapping_add(pass.wrapping_mul(operand.advance() as u32)) as usize;
         let length = operand.bytes() as usize;
-        if start > region.len() || length > region.len() - start {
+        if start.checked_add(length).is_none_or(|end| end > region.len()) {
             return Err(Fault::OutOfBounds);
         }
         // SAFETY: the range was just checked against the region, which `self` borrows; the two regions that are marked
         // writable are borrowed exclusively.
-        Ok(unsafe { Bytes::new(region.cast().add(start), length, operand.region() != Region::Constants) })
+        Ok(unsafe { Bytes::new(region.cast().add(start), length, operand.region_bits() != Region::Constants as usize) })
     }
 }

@@ -70,7 +70,7 @@ impl Operand {
 
     /// The region that holds it.
     pub const fn region(&self) -> Region {
-        match self.place >> 30 {
+        match self.region_bits() {
             0 => Region::Constants,
             1 => Region::State,
             _ => Region::Arena,
@@ -90,6 +90,10 @@ impl Operand {
     /// How far it moves on each pass.
     pub const fn advance(&self) -> i32 {
         self.advance
+    }
+
+    pub(super) const fn region_bits(&self) -> usize {
+        (self.place >> 30) as usize
     }
 
     pub(super) const fn start(&self, pass: u32) -> i64 {

@@ -4,6 +4,7 @@ mod indexed;
 mod rows;
 
 pub use indexed::*;
+pub(super) use rows::copy_row;
 
 use super::{Counts, DType, Strides, walk_extent, walk_overlap};
 use crate::{
