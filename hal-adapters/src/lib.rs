@@ -1,3 +1,5 @@
 //! Connects the tinwork runtime to the world around it.
 
 #![no_std]
+
+pub mod link;

@@ -16,6 +16,7 @@ mod picture;
 mod place;
 mod port_file;
 pub mod profile;
+pub mod qemu;
 mod results;
 mod simulator;
 

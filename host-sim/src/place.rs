@@ -2,10 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
-use tinwork::Core;
-use tinwork_compiler::{Compiled, bail, ensure, invalid};
+use tinwork::{Core, schedule::RunError};
+use tinwork_compiler::{Compiled, CompiledFunction, bail, ensure, invalid};
 
-use crate::{Error, Result, Simulator};
+use crate::{
+    Error, Result, Simulator,
+    qemu::{Emulator, Loaded},
+};
 
 /// Somewhere that holds one compiled program and its state. A new one starts in the initial state.
 pub trait Runner {
@@ -16,6 +19,26 @@ pub trait Runner {
     ///
     /// The state carries over to the next run.
     fn run(&mut self, function: usize, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
+}
+
+/// The function at `position`, if `inputs` are the size of its own.
+pub(crate) fn function_for<'a>(
+    compiled: &'a Compiled,
+    position: usize,
+    inputs: &[&[u8]],
+) -> Result<&'a CompiledFunction> {
+    let function = compiled.functions.get(position).ok_or_else(|| invalid!("there is no function {position}"))?;
+    let fits = inputs.iter().map(|input| input.len()).eq(function.inputs.iter().map(|port| port.ty.bytes()));
+    ensure!(fits, "the inputs given are not the size of those of `{}`", function.name);
+    Ok(function)
+}
+
+/// Names the node whose step failed.
+pub(crate) fn step_failed(compiled: &Compiled, error: RunError) -> Error {
+    match compiled.steps.get(error.step as usize) {
+        Some(step) => invalid!("`{}` ({}, {}): {}", step.label, step.operator, step.location, error.fault),
+        None => invalid!("{error}"),
+    }
 }
 
 /// A kind of [`Runner`], written `host`, `sim:CORE` or `qemu:CORE`.
@@ -58,7 +81,8 @@ impl Place {
         ensure!(core == self.core(), "a program for {core} cannot run on `{self}`");
         match self {
             Self::Host | Self::Sim(_) => Ok(Box::new(Simulator::new(compiled)?)),
-            Self::Qemu { .. } => bail!("this build cannot run `{self}`"),
+            Self::Qemu { linked: false, .. } => Ok(Box::new(Loaded::new(Emulator::general(core)?, compiled)?)),
+            Self::Qemu { .. } => Ok(Box::new(Loaded::new(Emulator::linked(core, &[compiled])?, compiled)?)),
         }
     }
 }

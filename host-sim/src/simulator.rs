@@ -8,7 +8,7 @@ use tinwork::{
 };
 use tinwork_compiler::{AlignedBytes, Compiled, ensure, invalid};
 
-use crate::{Error, Result, Runner};
+use crate::{Error, Result, Runner, place::step_failed};
 
 /// Runs the image of any core on this machine, with the engine that a device has.
 pub struct Simulator<'a> {
@@ -74,9 +74,7 @@ fn junk(bytes: u32) -> AlignedBytes {
     memory
 }
 
-/// Names the node of a step that failed.
 fn explain(compiled: &Compiled, error: engine::Error) -> Error {
     let engine::Error::Run(failed) = error else { return invalid!("{error}") };
-    let step = &compiled.steps[failed.step as usize];
-    invalid!("`{}` ({}, {}): {}", step.label, step.operator, step.location, failed.fault)
+    step_failed(compiled, failed)
 }

@@ -5,25 +5,23 @@ mod cache;
 mod toolchain;
 
 pub use board::Board;
-use tinwork_compiler::{Compiled, emit, ensure};
+use tinwork_compiler::{Compiled, Core, emit, ensure};
 use toolchain::{Files, Toolchain};
 
-use crate::Result;
+use crate::{Result, place::function_for};
 
 /// Firmware that runs the default function once, between marker instructions, and prints each output in hexadecimal.
 ///
 /// The model is linked as a build script would link it. `inputs` are the bytes of each input.
-pub fn benchmark(compiled: &Compiled, inputs: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
-    let function = &compiled.functions[0];
-    let fits = inputs.iter().map(|input| input.as_ref().len()).eq(function.inputs.iter().map(|port| port.ty.bytes()));
-    ensure!(fits, "the inputs given are not the size of those of `{}`", function.name);
+pub fn benchmark(compiled: &Compiled, inputs: &[&[u8]]) -> Result<Vec<u8>> {
+    let function = function_for(compiled, 0, inputs)?;
     let mut files = Files::new();
     let module = module(&mut files, "model", compiled);
     let (mut fill, mut print) = (String::new(), String::new());
     for (index, input) in inputs.iter().enumerate() {
         let number = if inputs.len() == 1 { String::new() } else { index.to_string() };
         fill += &format!("    fill(model.input{number}(), include_bytes!(\"input{index}.bin\"));\n");
-        files.push((format!("input{index}.bin"), input.as_ref().into()));
+        files.push((format!("input{index}.bin"), input.to_vec()));
     }
     for (index, port) in function.outputs.iter().enumerate() {
         let (start, bytes) = (port.operand.offset(), port.operand.bytes());
@@ -32,6 +30,33 @@ pub fn benchmark(compiled: &Compiled, inputs: &[impl AsRef<[u8]>]) -> Result<Vec
     let main = format!(include_str!("../../templates/benchmark.rs.in"), module = module, fill = fill, print = print);
     files.push(("main.rs".into(), main.into()));
     Toolchain::new(Board::of(compiled.settings.core)?)?.link(&files)
+}
+
+/// The general runner: firmware with every stock kernel, which loads images over the link. It is built once.
+pub fn runner(core: Core) -> Result<Vec<u8>> {
+    let files = vec![("main.rs".into(), include_bytes!("../../templates/board/src/main.rs").into())];
+    Toolchain::new(Board::of(core)?)?.link_once(&files)
+}
+
+/// Firmware that has these programs linked in, each with its own specialised kernels, and serves them over the link.
+pub fn linked(core: Core, programs: &[&Compiled]) -> Result<Vec<u8>> {
+    let (mut files, mut modules, mut list) = (Files::new(), String::new(), String::new());
+    for (index, compiled) in programs.iter().enumerate() {
+        let made_for = compiled.settings.core;
+        ensure!(made_for == core, "a program for {made_for} cannot be linked into firmware for {core}");
+        modules += &module(&mut files, &format!("model{index}"), compiled);
+        list += &format!("&model{index}::Program, ");
+    }
+    let main = format!(include_str!("../../templates/linked.rs.in"), modules = modules, programs = list);
+    files.push(("main.rs".into(), main.into()));
+    Toolchain::new(Board::of(core)?)?.link(&files)
+}
+
+/// Firmware with this `main`.
+#[cfg(test)]
+pub(crate) fn with_main(core: Core, body: &str) -> Result<Vec<u8>> {
+    let main = format!("#![no_std] #![no_main] use tinwork_board as _; #[unsafe(no_mangle)] fn main() {{ {body} }}");
+    Toolchain::new(Board::of(core)?)?.link(&vec![("main.rs".into(), main.into())])
 }
 
 /// Adds the files of a linked model, and returns the line that declares its module.

@@ -4,8 +4,9 @@
 //! any number build at once and none leaves anything behind.
 
 use std::{
-    env, fs,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    env,
+    fs::{self, File},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     io::{self, ErrorKind},
     path::{Path, PathBuf},
     process::Command,
@@ -46,10 +47,20 @@ impl Toolchain {
     pub(super) fn new(board: Board) -> Result<Self> {
         let cache = Cache::open()?;
         let version = run(tool("rustc", &cache).arg("-vV"))?;
-        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one((DIGEST, CODEGEN, version));
-        let key = format!("{}-{digest:016x}", board.target);
+        let key = format!("{}-{:016x}", board.target, digest((DIGEST, CODEGEN, version)));
         let libraries = cache.entry(&key, |build, products| build_libraries(&cache, board.target, build, products))?;
         Ok(Self { board, cache, libraries })
+    }
+
+    /// As [`link`](Self::link), but keeps the result with the libraries, for the few firmwares that hold no model.
+    pub(super) fn link_once(&self, files: &Files) -> Result<Vec<u8>> {
+        let elf = self.libraries.folder.join(format!("{:016x}.elf", digest((files, self.board.linker_script()))));
+        let lock = File::create(elf.with_extension("lock")).map_err(Error::file(&elf))?;
+        lock.lock().map_err(Error::file(&elf))?;
+        if !elf.exists() {
+            crate::files::write(&elf, &self.link(files)?)?;
+        }
+        fs::read(&elf).map_err(Error::file(&elf))
     }
 
     /// Compiles and links a firmware, and returns its ELF file.
@@ -73,6 +84,10 @@ impl Toolchain {
             result => result.and_then(|_| fs::read(&elf).map_err(Error::file(&elf))),
         }
     }
+}
+
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// What is read of each message from cargo.

@@ -6,4 +6,5 @@
 
 pub mod benchmark;
 mod console;
+pub mod link;
 mod start;
