@@ -3,7 +3,9 @@
 
 mod conv;
 mod copy;
+mod depthwise;
 mod gemm;
+mod pool;
 mod requantize;
 
 use tinwork::{
@@ -22,6 +24,8 @@ type Family = fn(&mut Choice<'_>);
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     conv::estimate,
+    depthwise::offer,
+    pool::offer,
     copy::offer,
     gemm::offer,
 ];

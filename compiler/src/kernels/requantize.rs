@@ -84,6 +84,11 @@ pub(super) struct Ramp {
 }
 
 impl Ramp {
+    /// The same results, for a formula that ends in the wider `clamp`.
+    pub fn within(self, clamp: Clamp) -> Self {
+        Self { clamp, ..self }
+    }
+
     /// The offsets for which `clamp((sum * slope + offset) >> bits)` is the reference's result for every reachable sum.
     ///
     /// `slope` is not negative. Where only one side bounds the offset, the other is set one result away.

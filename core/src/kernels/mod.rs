@@ -7,8 +7,10 @@ mod binary;
 mod clamp;
 mod conv;
 mod copy;
+mod depthwise;
 mod detect;
 mod gemm;
+mod lanes;
 mod patches;
 mod pool;
 mod reduce;
@@ -23,6 +25,7 @@ pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
 pub use copy::*;
+pub use depthwise::*;
 pub use detect::*;
 pub use gemm::*;
 pub use patches::*;
@@ -55,6 +58,9 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<FilterBank>(),
     Entry::of::<FloatSoftmax>(),
     Entry::of::<GainControl>(),
+    Entry::of::<Depthwise3x3>(),
+    Entry::of::<DepthwisePixels>(),
+    Entry::of::<DepthwiseRows>(),
     Entry::of::<Gemm>(),
     Entry::of::<InverseRoot>(),
     Entry::of::<LogSoftmax>(),
@@ -65,6 +71,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<OverlapAdd>(),
     Entry::of::<Pool>(),
     Entry::of::<Ramp>(),
+    Entry::of::<PoolBytes>(),
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
     Entry::of::<Scan>(),

@@ -108,6 +108,32 @@ impl Window {
         extent(&[(rows.output, rows.output_pitch), (columns.output, columns.output_pitch), (channels, 1)])
     }
 
+    /// How many elements before the input an output of `channels` channels may start, if each `band` rows of it are
+    /// written only once the rows before are done.
+    pub const fn band_lead(&self, band: u32, channels: u32) -> Option<u32> {
+        let rows = &self.rows;
+        let written = Self { rows: Axis { output: band, ..*rows }, ..*self }.output_extent(channels);
+        let keeps_behind = rows.output_pitch as u64 <= rows.stride as u64 * rows.input_pitch as u64;
+        if keeps_behind { Some(written.saturating_add(rows.padding.saturating_mul(rows.input_pitch))) } else { None }
+    }
+
+    /// Calls `visit` for each `band` output rows in order, with their axis and their offsets in the input and output.
+    #[inline(always)]
+    pub fn for_each_band<E>(
+        &self,
+        band: u32,
+        mut visit: impl FnMut(Axis, usize, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut start = 0;
+        while start < self.rows.output {
+            let end = start + band.max(1).min(self.rows.output - start);
+            let (rows, skipped) = self.rows.part(start..end);
+            visit(rows, skipped.wrapping_mul(rows.input_pitch) as usize, (start * rows.output_pitch) as usize)?;
+            start = end;
+        }
+        Ok(())
+    }
+
     /// Calls `visit` for each output position in order, with its offset in the output and its patch of the input.
     #[inline(always)]
     pub fn for_each_patch<E>(&self, mut visit: impl FnMut(usize, &Patch<'_>) -> Result<(), E>) -> Result<(), E> {
@@ -138,6 +164,19 @@ impl Patch<'_> {
     #[inline(always)]
     pub fn count(&self) -> u32 {
         (self.rows.len() as u32).wrapping_mul(self.columns.len() as u32)
+    }
+
+    /// The patch cut between rows, into parts that have at most `taps` taps or are one row.
+    #[inline(always)]
+    pub fn parts(&self, taps: u32) -> impl Iterator<Item = Self> {
+        let height = if self.count() <= taps { taps } else { taps.checked_div(self.columns.len() as u32).unwrap_or(0) };
+        let (height, axis) = (height.max(1), &self.window.rows);
+        self.rows.clone().step_by(height as usize).map(move |top| Self {
+            rows: top..self.rows.end.min(top.saturating_add(height)),
+            columns: self.columns.clone(),
+            start: self.start.wrapping_add(((top - self.rows.start) * axis.dilation).wrapping_mul(axis.input_pitch)),
+            window: self.window,
+        })
     }
 
     /// Folds over the taps in order, giving `step` each one's number in the filter and its offset in the input.

@@ -1,5 +1,9 @@
 //! Pooling.
 
+mod bytes;
+
+pub use bytes::*;
+
 use super::{Clamp, DType, Stored, Window};
 use crate::{
     Fault,
