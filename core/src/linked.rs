@@ -3,7 +3,8 @@
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::{
-    schedule::{ALIGNMENT, Aligned},
+    Core, Fault, Program,
+    schedule::{ALIGNMENT, Aligned, Cursor, Memory, Progress, RunError, Schedule, Tracer, yield_now},
     tensor::Shape,
 };
 
@@ -82,4 +83,97 @@ pub const fn valid<T: Copy>(step: Result<T, &'static str>) -> T {
 /// Makes a shape in a `const` item, so that an impossible one stops the build.
 pub const fn shape(sizes: &[usize]) -> Shape {
     Shape::new(sizes).expect("a shape is too large")
+}
+
+/// Stops the build, in a `const` item, if the target lacks the instructions that a model was compiled for.
+///
+/// A host simulates every core, and the kernels of a core without extensions run anywhere.
+pub const fn require(core: Core) {
+    let runs_here = !core.has_dsp() || cfg!(any(arm_dsp, not(target_os = "none")));
+    assert!(runs_here, "the model was compiled for a core with Arm's DSP extension, which this target lacks");
+}
+
+/// Copies an optional input's default into its place in `arena`.
+#[inline]
+pub fn fill_default(program: &impl Program, arena: &mut [u8], port: u32) {
+    if let Some(port) = program.port(port) {
+        port.fill_default(arena);
+    }
+}
+
+/// Runs all of `schedule` in `ram`, which holds the arena and then the state.
+#[inline(always)]
+pub fn execute(program: &impl Program, ram: &mut [u8], schedule: Schedule) -> Result<(), RunError> {
+    Cursor::new(schedule).finish(program, &memory(program, ram, schedule.start)?)
+}
+
+#[inline(always)]
+fn memory<'a>(program: &'a impl Program, ram: &'a mut [u8], step: u32) -> Result<Memory<'a>, RunError> {
+    let (arena, state) = ram.split_at_mut_checked(program.about().limits.arena as usize).unwrap_or_default();
+    Memory::new(program.constants(), state, arena).map_err(|fault| RunError { step, fault })
+}
+
+/// A run of a generated module that goes one step at a time, and ends in the outputs `O`.
+///
+/// Dropping it cancels it. If it has taken a step and not its last, that resets the model's state, which would otherwise
+/// stay half updated.
+#[must_use = "a run does nothing until it is advanced"]
+pub struct Run<'a, P: Program, const N: usize, O> {
+    program: P,
+    /// Only finishing takes it.
+    ram: Option<&'a mut Arena<N>>,
+    cursor: Cursor,
+    has_started: bool,
+    outputs: fn(&'a Arena<N>) -> O,
+}
+
+impl<'a, P: Program, const N: usize, O> Run<'a, P, N, O> {
+    /// The start of `schedule`.
+    pub fn new(program: P, ram: &'a mut Arena<N>, schedule: Schedule, outputs: fn(&'a Arena<N>) -> O) -> Self {
+        Self { program, ram: Some(ram), cursor: Cursor::new(schedule), has_started: false, outputs }
+    }
+
+    /// Runs the next step, if there is one.
+    pub fn advance(&mut self) -> Result<Progress, RunError> {
+        self.advance_traced(&mut ())
+    }
+
+    /// Runs the next step, if there is one, between calls to `tracer`.
+    pub fn advance_traced(&mut self, tracer: &mut impl Tracer) -> Result<Progress, RunError> {
+        self.has_started = true;
+        let ram = self.ram.as_mut().map(|ram| ram.bytes_mut().as_mut_slice()).unwrap_or_default();
+        let memory = memory(&self.program, ram, self.cursor.position())?;
+        self.cursor.advance_traced(&self.program, &memory, tracer)
+    }
+
+    /// Runs all the steps that are left.
+    pub fn finish(self) -> Result<O, RunError> {
+        self.finish_traced(&mut ())
+    }
+
+    /// Runs all the steps that are left, each between calls to `tracer`.
+    pub fn finish_traced(mut self, tracer: &mut impl Tracer) -> Result<O, RunError> {
+        while self.advance_traced(tracer)? != Progress::Done {}
+        let ram = self.ram.take().ok_or(RunError { step: self.cursor.position(), fault: Fault::OutOfBounds })?;
+        Ok((self.outputs)(ram))
+    }
+
+    /// Runs all the steps that are left, and lets other tasks run between them.
+    pub async fn finish_async(mut self) -> Result<O, RunError> {
+        while self.advance()? != Progress::Done {
+            yield_now().await;
+        }
+        self.finish()
+    }
+
+    /// Abandons the run, as dropping it does.
+    pub fn cancel(self) {}
+}
+
+impl<P: Program, const N: usize, O> Drop for Run<'_, P, N, O> {
+    fn drop(&mut self) {
+        if let Some(ram) = self.ram.take().filter(|_| self.has_started && !self.cursor.is_done()) {
+            _ = execute(&self.program, ram.bytes_mut(), self.program.about().reset);
+        }
+    }
 }

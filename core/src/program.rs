@@ -100,6 +100,13 @@ impl Port<'_> {
         self.over(arena.get_mut(self.range()).unwrap_or_default())
     }
 
+    /// Copies its default, if it has one, to its place in `arena`.
+    #[inline]
+    pub(crate) fn fill_default(&self, arena: &mut [u8]) {
+        let input = arena.get_mut(self.range()).unwrap_or_default();
+        input.iter_mut().zip(self.default.unwrap_or_default()).for_each(|(to, from)| *to = *from);
+    }
+
     fn over<B: Deref<Target = [u8]>>(&self, bytes: B) -> Result<TensorOver<B>, tensor::Error> {
         Ok(TensorOver::from_bytes(self.dtype, &self.shape, bytes)?.with_quantization(self.quantization))
     }

@@ -19,6 +19,7 @@ pub mod profile;
 pub mod qemu;
 mod results;
 mod simulator;
+pub mod streams;
 
 pub use array::Array;
 pub use cases::Cases;

@@ -2,6 +2,7 @@
 //!
 //! An [`Engine`] describes a program and finds its [`Function`]s. A [`Session`] joins a function to an arena, and to a
 //! [`Context`] if the model has state; it takes inputs and runs at once, in batches, or as a [`Run`] of single steps.
+//! A [`Queue`] shares a pool of arenas between submitted requests.
 //!
 //! ```
 //! use tinwork::{Engine, Program, engine::Error, tensor::Tensor};
@@ -20,6 +21,8 @@ mod error;
 mod function;
 mod inputs;
 mod outputs;
+mod queue;
+mod request;
 mod run;
 mod session;
 
@@ -29,6 +32,8 @@ pub use error::{Error, Mismatch, Role, Sizes};
 pub use function::Function;
 pub use inputs::{Give, Inputs, Key};
 pub use outputs::Outputs;
+pub use queue::{Handler, Queue, Reader, Reply};
+pub use request::{Refused, Request, Ticket};
 pub use run::Run;
 pub use session::{MAX_INPUTS, Session};
 

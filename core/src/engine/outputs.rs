@@ -10,11 +10,16 @@ use crate::{
 
 /// The results of a run. They lie in the arena, so the borrow ends before the next run can start.
 pub struct Outputs<'p, 'a, P> {
-    pub(super) function: Function<'p, P>,
-    pub(super) arena: &'a [u8],
+    function: Function<'p, P>,
+    arena: &'a [u8],
 }
 
 impl<'p, 'a, P: Program> Outputs<'p, 'a, P> {
+    /// What the last run of `function` left in `arena`.
+    pub fn new(function: Function<'p, P>, arena: &'a [u8]) -> Self {
+        Self { function, arena }
+    }
+
     /// The output with this name, or at this position.
     pub fn get<'k>(&self, key: impl Into<Key<'k>>) -> Result<Tensor<'a>, Error> {
         Ok(self.function.output(key)?.tensor(self.arena)?)

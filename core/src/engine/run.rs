@@ -53,7 +53,7 @@ impl<'p, 's, P: Program> Run<'p, 's, P> {
     /// Runs all the steps that are left, each between calls to `tracer`.
     pub fn finish_traced(mut self, tracer: &mut impl Tracer) -> Result<Outputs<'p, 's, P>, Error> {
         while self.advance_traced(tracer)? != Progress::Done {}
-        Ok(Outputs { function: self.function, arena: self.arena })
+        Ok(Outputs::new(self.function, self.arena))
     }
 
     /// Runs all the steps that are left, and lets other tasks run between them.

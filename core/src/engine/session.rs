@@ -104,9 +104,10 @@ impl<'p, 's, P: Program> Session<'p, 's, P> {
             return Err(Error::Interrupted);
         }
         for (_, port) in self.function.inputs().enumerate().filter(|(position, _)| !self.given.contains(*position)) {
-            let default = port.default.ok_or_else(|| Error::Missing(Name::new(port.name)))?;
-            let input = self.arena.get_mut(port.range()).unwrap_or_default();
-            input.iter_mut().zip(default).for_each(|(to, from)| *to = *from);
+            if port.default.is_none() {
+                return Err(Error::Missing(Name::new(port.name)));
+            }
+            port.fill_default(self.arena);
         }
         self.given = Given::default();
         Ok(self.begin(self.function.schedule))
@@ -131,7 +132,7 @@ impl<'p, 's, P: Program> Session<'p, 's, P> {
         inputs: &(impl Inputs + ?Sized),
         buffers: &mut [TensorMut<'_>],
     ) -> Result<(), Error> {
-        let outputs = Outputs { function: self.function, arena: self.arena };
+        let outputs = Outputs::new(self.function, self.arena);
         for (position, buffer) in buffers.iter().enumerate() {
             outputs.admit(&self.function.output(position)?, buffer)?;
         }
