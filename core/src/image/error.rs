@@ -99,17 +99,17 @@ impl fmt::Display for LoadError {
 
 impl core::error::Error for LoadError {}
 
-/// Up to 39 bytes of a name, copied so that an error can outlive the image.
+/// Up to 38 bytes of a name, copied so that an error can outlive the image.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Name {
-    bytes: [u8; 39],
+    bytes: [u8; 38],
     len: u8,
 }
 
 impl Name {
     /// The start of `name`.
     pub fn new(name: &str) -> Self {
-        let mut bytes = [0; 39];
+        let mut bytes = [0; 38];
         let len = bytes.iter_mut().zip(name.bytes()).map(|(to, from)| *to = from).count() as u8;
         Self { bytes, len }
     }
