@@ -19,6 +19,7 @@ mod gather;
 mod inputs;
 mod layout;
 mod logic;
+mod lstm;
 mod matmul;
 mod pad;
 mod pooling;
@@ -30,6 +31,7 @@ mod shape;
 mod softmax;
 mod spectrum;
 mod state;
+mod svdf;
 mod transpose_conv;
 mod unary;
 mod window;
@@ -47,6 +49,7 @@ pub use gather::*;
 pub use inputs::{Argument, Inputs, Kind};
 pub use layout::*;
 pub use logic::*;
+pub use lstm::*;
 pub use matmul::*;
 pub use pad::*;
 pub use pooling::*;
@@ -58,6 +61,7 @@ pub use shape::*;
 pub use softmax::*;
 pub use spectrum::*;
 pub use state::*;
+pub use svdf::*;
 pub use transpose_conv::*;
 pub use unary::*;
 pub use window::*;
@@ -82,6 +86,7 @@ const FAMILIES: &[&[&Declaration]] = &[
     layout::TABLE,
     logic::TABLE,
     matmul::TABLE,
+    lstm::TABLE,
     pad::TABLE,
     pooling::TABLE,
     rank::TABLE,
@@ -93,6 +98,7 @@ const FAMILIES: &[&[&Declaration]] = &[
     state::TABLE,
     transpose_conv::TABLE,
     unary::TABLE,
+    svdf::TABLE,
 ];
 
 /// Whether each element of an operator's result depends only on the matching elements of its inputs.

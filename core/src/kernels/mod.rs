@@ -13,6 +13,7 @@ mod gemm;
 mod lanes;
 mod patches;
 mod pool;
+mod recurrent;
 mod reduce;
 mod resize;
 mod signal;
@@ -30,6 +31,7 @@ pub use detect::*;
 pub use gemm::*;
 pub use patches::*;
 pub use pool::*;
+pub use recurrent::*;
 pub use reduce::*;
 pub use resize::*;
 pub use signal::*;
@@ -69,6 +71,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Normalize>(),
     Entry::of::<IndexedCopy>(),
     Entry::of::<OverlapAdd>(),
+    Entry::of::<LstmCell>(),
     Entry::of::<Pool>(),
     Entry::of::<Ramp>(),
     Entry::of::<PoolBytes>(),
@@ -83,4 +86,5 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Taper>(),
     Entry::of::<Unary>(),
     Entry::of::<WideSoftmax>(),
+    Entry::of::<Svdf>(),
 ]);

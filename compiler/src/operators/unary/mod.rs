@@ -6,6 +6,8 @@
 mod exact;
 mod sigmoid;
 
+pub(crate) use sigmoid::samples;
+
 use tinwork::{
     kernels::{Clamp, Function, InverseRoot, Ramp, Sigmoid, Unary},
     tensor::DType,

@@ -68,7 +68,7 @@ pub(super) fn int16(function: Function, input: &TensorType, output: &Element) ->
 }
 
 /// The table of a [`Sigmoid`] step.
-pub(super) fn samples() -> Vec<u16> {
+pub(crate) fn samples() -> Vec<u16> {
     // TFLM's table is one above the rounded value at these positions, which centres the error of interpolating.
     const RAISED: &[u8] = &[
         4, 8, 12, 14, 15, 16, 17, 19, 20, 21, 22, 25, 27, 28, 29, 30, 31, 33, 34, 35, 37, 39, 40, 41, 43, 44, 45, 46,

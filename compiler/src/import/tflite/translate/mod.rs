@@ -7,6 +7,7 @@ mod gather;
 mod layers;
 mod layout;
 mod products;
+mod recurrent;
 mod reduce;
 mod shape;
 mod signal;
@@ -42,6 +43,7 @@ const FAMILIES: &[&[(&str, Translator)]] = &[
     layout::TABLE,
     reduce::TABLE,
     products::TABLE,
+    recurrent::TABLE,
     shape::TABLE,
     signal::TABLE,
     slices::TABLE,
