@@ -153,3 +153,16 @@ macro_rules! attribute_choice {
         }
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn attributes_that_nest_without_end_are_not_read() {
+        let one_level = postcard::to_allocvec(&Attribute::List(vec![Attribute::None])).unwrap();
+        let nested = |depth| [one_level[..2].repeat(depth), one_level[2..].into()].concat();
+        assert!(postcard::from_bytes::<Attribute>(&nested(MAX_NESTING)).is_ok());
+        assert!(postcard::from_bytes::<Attribute>(&nested(1_000_000)).is_err());
+    }
+}
