@@ -17,7 +17,7 @@ pub(super) fn estimate(choice: &mut Choice<'_>) {
 
 /// One output channel of an integer convolution with constant int8 weights.
 #[derive(Clone, Debug)]
-pub(super) struct Filter {
+pub(crate) struct Filter {
     /// For each tap in order, `depth` weights.
     pub weights: Vec<i8>,
     pub channel: Channel,
@@ -25,7 +25,7 @@ pub(super) struct Filter {
 
 impl Filter {
     /// The filters of the plain call. One whose result is always the same gets weights of zero.
-    pub fn all(choice: &Choice<'_>, conv: &Conv) -> Result<Vec<Self>> {
+    pub(super) fn all(choice: &Choice<'_>, conv: &Conv) -> Result<Vec<Self>> {
         let [input, weight, _] = conv.arithmetic.dtypes();
         ensure!(!input.is_float() && weight.size() == 1, "it takes int8 weights and integer values");
         let unknown = || invalid!("the weights or the bias are not constant");
@@ -34,7 +34,12 @@ impl Filter {
         let is_wide = conv.arithmetic == Arithmetic::I16Wide;
         let narrow_bias = || choice.constant::<i32>(2).map(|bias| bias.into_iter().map(i64::from).collect());
         let biases: Vec<i64> = if is_wide { choice.constant(2) } else { narrow_bias() }.ok_or_else(unknown)?;
+        Self::read(conv, &weights, biases, &scales)
+    }
 
+    /// The filters in the plain kernel's operands.
+    pub fn read(conv: &Conv, weights: &[i8], biases: Vec<i64>, scales: &[Multiplier]) -> Result<Vec<Self>> {
+        let (input, is_wide) = (conv.arithmetic.dtypes()[0], conv.arithmetic == Arithmetic::I16Wide);
         let filter = |(index, bias): (usize, i64)| {
             let taps = (0..conv.window.taps() as usize)
                 .map(|tap| index * conv.channel_pitch as usize + tap * conv.tap_pitch as usize);

@@ -1,12 +1,13 @@
 //! Chooses the kernel for each step. Each family's file says when its tuned kernels apply, how their operands are
 //! packed, and what they cost.
 
-mod conv;
+mod add;
+pub(crate) mod conv;
 mod copy;
 mod depthwise;
 mod gemm;
 mod pool;
-mod requantize;
+pub(crate) mod requantize;
 
 use tinwork::{
     Core,
@@ -23,6 +24,7 @@ type Family = fn(&mut Choice<'_>);
 
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
+    add::offer,
     conv::estimate,
     depthwise::offer,
     pool::offer,

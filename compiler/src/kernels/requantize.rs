@@ -9,7 +9,7 @@ use tinwork::kernels::{Clamp, Multiplier};
 
 /// How one output channel turns a sum of products of *stored* values and weights into a result.
 #[derive(Clone, Debug)]
-pub(super) struct Channel {
+pub(crate) struct Channel {
     /// The layer's bias, less the input's zero point times the sum of the weights.
     pub bias: i64,
     pub multiplier: Multiplier,
@@ -20,7 +20,7 @@ pub(super) struct Channel {
 }
 
 /// The least and greatest sum of `weights` times values from `values`.
-pub(super) fn reachable_sums(weights: impl IntoIterator<Item = i64>, (low, high): (i32, i32)) -> RangeInclusive<i64> {
+pub(crate) fn reachable_sums(weights: impl IntoIterator<Item = i64>, (low, high): (i32, i32)) -> RangeInclusive<i64> {
     let (least, greatest) = weights.into_iter().fold((0, 0), |(least, greatest), weight| {
         let (a, b) = (weight * i64::from(low), weight * i64::from(high));
         (least + a.min(b), greatest + a.max(b))
@@ -46,14 +46,22 @@ impl Channel {
         self.multiplier.mantissa >= 0 && self.has_headroom(self.multiplier.shift.clamp(0, 32) as u32 + 1)
     }
 
+    /// The least and the greatest result.
+    pub fn results(&self) -> (i32, i32) {
+        match self.is_monotone() {
+            true => (self.result(*self.sums.start()), self.result(*self.sums.end())),
+            false => (self.clamp.min, self.clamp.max),
+        }
+    }
+
     /// The result, if it is the same for every input.
     pub fn constant(&self) -> Option<i32> {
-        let first = self.result(*self.sums.start());
-        (self.is_monotone() && first == self.result(*self.sums.end())).then_some(first)
+        let (least, greatest) = self.results();
+        (least == greatest).then_some(least)
     }
 
     /// The thresholds, unless the reference overflows.
-    pub fn ramp(&self) -> Option<Ramp> {
+    pub(super) fn ramp(&self) -> Option<Ramp> {
         if !self.is_monotone() {
             return None;
         }

@@ -195,7 +195,7 @@ fn weight_scales(filter: &TensorType, channel_axis: usize) -> Result<(Vec<f32>, 
 }
 
 /// An operator that is one sum of products.
-trait Filter {
+pub(crate) trait Filter {
     /// The sum, the shape of the result, and how many times the window repeats.
     fn products(&self, inputs: &Inputs<&TensorType>) -> Result<(Products, Vec<usize>, usize)>;
 }

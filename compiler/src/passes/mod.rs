@@ -1,5 +1,6 @@
 //! Simplifies a graph, without regard to any core and without changing a result.
 
+mod channels;
 mod rewrite;
 mod tables;
 mod weights;
@@ -23,7 +24,8 @@ const RULES: &[Rule] = &[
 pub(crate) fn simplify(function: &Function, options: &Options) -> Result<Function> {
     let rewritten = rewrite(function, &options.operators, if options.settings.plain { &[] } else { RULES })?;
     let folded = rewrite(&rewritten, &options.operators, &[fold_constants])?;
-    rewrite(&folded, &options.operators, &[])
+    let pruned = if options.settings.plain { folded } else { channels::prune(folded, &options.operators)? };
+    rewrite(&pruned, &options.operators, &[])
 }
 
 /// `function`, checked, with every constant in memory and nothing that no output needs.

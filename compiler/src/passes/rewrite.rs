@@ -38,6 +38,27 @@ impl Rewriter {
 ///
 /// Everything goes through the builder again, so a function from a damaged archive is checked here.
 pub(crate) fn rewrite(old: &Function, operators: &OperatorSet, rules: &[Rule]) -> Result<Function> {
+    rebuild(old, operators, |rewriter, _, mut node| {
+        for attribute in node.attributes.values_mut() {
+            if let Attribute::Function(inner) = attribute {
+                *inner = Arc::new(rewrite(inner, operators, rules)?);
+            }
+        }
+        let results = replace(rewriter, &node, rules)?;
+        for (output, result) in node.outputs.iter().zip(&results) {
+            let stored = old.values().get(output.index()).map(|info| &info.ty);
+            ensure!(stored == Some(&rewriter.builder.type_of(*result)?), "it has the wrong type");
+        }
+        Ok(results)
+    })
+}
+
+/// Rebuilds the nodes of `old` that are needed. `add` gets each as it was, and with its inputs in the new function.
+pub(crate) fn rebuild(
+    old: &Function,
+    operators: &OperatorSet,
+    mut add: impl FnMut(&mut Rewriter, &Node, Node) -> Result<Vec<Value>>,
+) -> Result<Function> {
     let builder = FunctionBuilder::with_operators(old.name(), operators.clone());
     let (mut rewriter, counts) = (Rewriter { builder, uses: HashMap::new() }, old.use_counts());
     let mut new: HashMap<usize, Value> = HashMap::new();
@@ -62,19 +83,15 @@ pub(crate) fn rewrite(old: &Function, operators: &OperatorSet, rules: &[Rule]) -
             .inputs
             .iter()
             .map(|input| input.map(|value| translate(&mut rewriter.builder, &mut new, value)).transpose());
-        let mut node = Node { inputs: inputs.collect::<Result<_>>()?, ..node.clone() };
-        for attribute in node.attributes.values_mut() {
-            if let Attribute::Function(inner) = attribute {
-                *inner = Arc::new(rewrite(inner, operators, rules)?);
-            }
-        }
-        let results = replace(&mut rewriter, &node, rules)
-            .map_err(|error| error.at(&node.name, &node.operator, &node.location))?;
+        let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
+        rewriter.builder.located(node.location.clone()).named(&node.name);
+        let results = add(&mut rewriter, node, Node { inputs: inputs.clone(), ..node.clone() });
+        let results = results.map_err(|error| error.at(&node.name, &node.operator, &node.location))?;
         ensure!(results.len() == node.outputs.len(), "`{}` has the wrong number of results", node.name);
         for (output, result) in node.outputs.iter().zip(results) {
-            ensure!(rewriter.builder.type_of(result)? == info(*output)?.ty, "`{}` has the wrong type", node.name);
+            info(*output)?;
             // A result that is one of the node's inputs takes over this node's use of it, and adds the result's uses.
-            let inherited = if node.inputs.contains(&Some(result)) { 1 } else { 0 };
+            let inherited = if inputs.contains(&Some(result)) { 1 } else { 0 };
             let uses = rewriter.uses.entry(result.index()).or_insert(inherited);
             *uses = (*uses + counts[output.index()]).saturating_sub(inherited);
             new.insert(output.index(), result);

@@ -3,6 +3,7 @@
 //! Each family has a plain kernel that takes any shape and is written in safe Rust. Tuned kernels give the same
 //! results from data that the compiler has packed for them.
 
+mod add;
 mod binary;
 mod clamp;
 mod conv;
@@ -22,6 +23,7 @@ mod unary;
 mod walk;
 mod window;
 
+pub use add::*;
 pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
@@ -48,6 +50,7 @@ pub use crate::{math::Multiplier, tensor::DType};
 pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Bilinear>(),
     Entry::of::<AutoScale>(),
+    Entry::of::<Add>(),
     Entry::of::<Binary>(),
     Entry::of::<Cadence>(),
     Entry::of::<Compare>(),
