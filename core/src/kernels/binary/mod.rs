@@ -190,7 +190,7 @@ impl Binary {
             Operation::Prelu => a,
             // In single precision, a quotient just below a whole number could round up to it.
             Operation::FloorDiv => libm::floor(f64::from(a) / f64::from(b)) as f32,
-            Operation::FloorMod => match libm::fmodf(a, b) {
+            Operation::FloorMod => match a % b {
                 remainder if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) => remainder + b,
                 remainder => remainder,
             },
