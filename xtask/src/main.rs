@@ -1,6 +1,7 @@
 //! The project's set-up and checks. Each verb of `cargo xtask` is a module with a `run` function.
 
 mod lint;
+mod no_panic;
 mod project;
 mod setup;
 mod test;
@@ -25,7 +26,12 @@ enum Verb {
     Test,
     /// Run rustfmt, clippy, rustdoc, ruff and mypy, with warnings denied
     Lint,
-    /// Test, then lint
+    /// Check at link time that loading and running a model cannot panic, and list the places that can
+    NoPanic {
+        /// The Rust targets to check [default: all of the project's]
+        targets: Vec<String>,
+    },
+    /// Test, check for panics, then lint
     Ci,
 }
 
@@ -36,7 +42,8 @@ fn run(verb: Verb) -> Result<()> {
         Verb::Setup { extra_targets } => setup::run(&sh, &extra_targets),
         Verb::Test => test::run(&sh),
         Verb::Lint => lint::run(&sh),
-        Verb::Ci => test::run(&sh).and_then(|()| lint::run(&sh)),
+        Verb::NoPanic { targets } => no_panic::run(&sh, &targets),
+        Verb::Ci => test::run(&sh).and_then(|()| no_panic::run(&sh, &[])).and_then(|()| lint::run(&sh)),
     }
 }
 

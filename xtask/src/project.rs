@@ -35,9 +35,10 @@ pub fn files(sh: &Shell, glob: &str) -> Result<Vec<PathBuf>> {
     Ok(listing.split_terminator('\0').map(PathBuf::from).filter(|file| sh.path_exists(file)).collect())
 }
 
-/// The folders of the firmware examples, each a workspace of its own.
+/// The folders of all firmware, each a workspace of its own.
 pub fn firmware_crates(sh: &Shell) -> Result<Vec<PathBuf>> {
-    let manifests = files(sh, "firmware-examples/**/Cargo.toml")?;
+    let mut manifests = files(sh, "firmware-examples/**/Cargo.toml")?;
+    manifests.extend(["host-sim/templates/board/Cargo.toml", "xtask/no-panic/Cargo.toml"].map(PathBuf::from));
     Ok(manifests.iter().filter_map(|manifest| manifest.parent()).map(Path::to_owned).collect())
 }
 
