@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 use tinwork::image::format::{Envelope, checksum};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::{Compiled, Graph, Result, VERSION, ensure, graph::Function, invalid, operators::OperatorSet, passes};
+use crate::{
+    Compiled, Graph, Result, VERSION, ensure,
+    graph::{Attribute, Function, Source},
+    invalid,
+    operators::OperatorSet,
+    passes,
+};
 
 /// A graph, and any images compiled from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +72,19 @@ impl Archive {
             envelope.length
         );
         ensure!(checksum(content) == envelope.checksum, "the archive is damaged: its checksum is wrong");
-        postcard::from_bytes(content).map_err(|error| invalid!("the archive is malformed: {error}"))
+        let archive: Self =
+            postcard::from_bytes(content).map_err(|error| invalid!("the archive is malformed: {error}"))?;
+        ensure!(
+            !archive.graph.functions.iter().any(names_a_file),
+            "the archive is malformed: it refers to another file"
+        );
+        Ok(archive)
     }
+}
+
+/// An archive holds all its constants. One that named a file would copy it from the reader's disk into an image.
+fn names_a_file(function: &Function) -> bool {
+    let mut attributes = function.nodes().iter().flat_map(|node| node.attributes.values());
+    function.values().iter().any(|value| matches!(value.source, Source::File { .. }))
+        || attributes.any(|attribute| matches!(attribute, Attribute::Function(inner) if names_a_file(inner)))
 }

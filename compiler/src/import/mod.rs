@@ -18,7 +18,10 @@ pub fn open(path: &Path, operators: &OperatorSet) -> Result<Graph> {
 /// Reads a model or an archive.
 pub fn from_bytes(bytes: &[u8], #[allow(unused_variables)] operators: &OperatorSet) -> Result<Graph> {
     match bytes {
-        _ if bytes.starts_with(&Archive::MAGIC) => Ok(Archive::from_bytes(bytes)?.graph),
+        _ if bytes.starts_with(&Archive::MAGIC) => {
+            // Archiving the graph again checks it, so that callers can look its values up.
+            Ok(Archive::new(&Archive::from_bytes(bytes)?.graph, operators)?.graph)
+        }
         _ if bytes.starts_with(&tinwork::image::format::MAGIC) => {
             bail!("this is an image for a device; give the model or the archive that it was compiled from")
         }
@@ -31,6 +34,6 @@ pub fn from_bytes(bytes: &[u8], #[allow(unused_variables)] operators: &OperatorS
 
 /// Reads class names from a text file, one a line.
 pub fn labels(path: &Path) -> Result<Vec<String>> {
-    let text = fs::read_to_string(path).map_err(Error::file(path))?;
+    let text = fs::read_to_string(path).map_err(Error::file(path))?.replace("\r\n", "\n").replace('\r', "\n");
     Ok(text.trim_start_matches('\u{feff}').trim().lines().map(|line| line.trim().to_owned()).collect())
 }
