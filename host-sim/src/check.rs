@@ -142,7 +142,7 @@ impl Check<'_> {
 
     /// Compares each layer and output with the plain kernels on the host. The program came from `graph` and `options`.
     pub fn against_plain(&self, graph: &Graph, options: &Options) -> Result<Findings> {
-        // An archive's graph has been checked, and has no node that nothing needs.
+        // Archiving drops the nodes that nothing needs.
         let graph = Archive::new(graph, &options.operators)?.graph;
         let function = &graph.functions[0];
         let outputs = self.compare(self.compiled, function, options)?;

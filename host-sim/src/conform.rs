@@ -31,6 +31,9 @@ pub(crate) fn convert(array: Array, ty: &TensorType, notes: &mut Vec<String>) ->
         return Ok(array);
     }
     expect_comparable(&array, ty)?;
+    // A file's `float64` has been rounded already, so a whole number here may not be the one that was saved.
+    let is_count = ty.dtype.is_integer() && ty.per_tensor().is_none();
+    ensure!(!(is_count && array.dtype().is_float()), "the file holds floats, and the model has {ty}; give integers");
     let mut converted = Array::zeroed(&ty.shaped(array.shape()))?;
     conform::copy(array.tensor(), &mut converted.tensor_mut()).map_err(|mismatch| misfit(&array, ty, mismatch))?;
 

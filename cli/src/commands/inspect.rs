@@ -103,9 +103,7 @@ pub(super) fn steps<'a>(report: &mut Report, unit: &str, steps: impl Iterator<It
 fn explanation(report: &mut Report, function: &Function) {
     report.line("\nChoice of kernels");
     let rows = function.steps.iter().flat_map(|step| {
-        let row = |note: &String| [step.name.step.to_string(), step.name.kernel.into(), note.clone()];
-        let only = step.notes.is_empty().then(|| row(&"the only kernel for this step".into()));
-        step.notes.iter().map(row).chain(only)
+        step.notes.iter().map(|note| [step.name.step.to_string(), step.name.kernel.into(), note.clone()])
     });
     report.table(b"><<", rows);
 }
