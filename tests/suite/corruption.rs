@@ -11,7 +11,7 @@ use tinwork_tests::{Folder, fixtures, shapes, try_all};
 use crate::{archived, for_m4, reseal};
 
 /// The corrupted copies made of each file.
-const COPIES: usize = 40;
+const COPIES: usize = 100;
 /// A changed size can make a valid model that is huge. Those past this many bytes are not run, to keep the tests quick.
 const LARGE: usize = 1 << 16;
 
@@ -103,8 +103,11 @@ fn corrupted_images() {
         let whole = for_m4(&sample.graph()?).image;
         ensure!(load_and_run(&whole).is_some(), "the whole image does not run");
         for mut image in corrupted(&whole, 16) {
+            // A valid image may repeat a copy billions of times, so only those whose words changed little are run.
+            let is_quick = image.iter().zip(&*whole).enumerate().all(|(at, (new, old))| new == old || at % 4 == 0);
             reseal(&mut image);
-            load_and_run(&AlignedBytes::from(&*image));
+            let image = AlignedBytes::from(&*image);
+            _ = if is_quick { load_and_run(&image) } else { Image::load(&image, &kernels::ALL).ok().map(drop) };
         }
         Ok(())
     });

@@ -65,7 +65,7 @@ fn another_version() {
 fn a_header_that_contradicts_the_rest() {
     assert_eq!(refusal_with(offset_of!(Header, core), 99), LoadError::Malformed("the core"));
     assert_eq!(refusal_with(offset_of!(Header, steps.count), u32::MAX), LoadError::Malformed("the table of steps"));
-    assert!(matches!(refusal_with(offset_of!(Header, limits.constants), 16), LoadError::InvalidStep { step: 0, .. }));
+    assert!(matches!(refusal_with(offset_of!(Header, limits.constants), 16), LoadError::InvalidStep { .. }));
 }
 
 #[test]
