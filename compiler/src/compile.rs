@@ -19,7 +19,7 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
     for (position, function) in graph.functions.iter().enumerate() {
         ensure!(graph.position(function.name())? == position, "two functions are called {:?}", function.name());
         let mut routine = Lowering::function(options, &mut buffers, &passes::simplify(function, options)?)?;
-        plan::make_views(&mut routine, &buffers);
+        plan::make_views(&mut routine, &buffers, &options.settings);
         if !options.settings.plain {
             plan::stream_in_place(&mut routine, &mut buffers)?;
         }

@@ -75,6 +75,11 @@ impl FunctionBuilder {
         self
     }
 
+    /// Withdraws the name that the next node was to get, and returns it.
+    pub(crate) fn take_name(&mut self) -> String {
+        self.next_name.take().unwrap_or_default()
+    }
+
     /// Attributes all that follows to `location`, in place of the calling line. For importers.
     pub fn located(&mut self, location: Location) -> &mut Self {
         self.location = Some(location);

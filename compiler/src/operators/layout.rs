@@ -58,7 +58,7 @@ impl Transpose {
     }
 
     /// The type of the result, for an input that `order` fits.
-    pub(super) fn result(&self, input: &TensorType) -> TensorType {
+    pub(crate) fn result(&self, input: &TensorType) -> TensorType {
         let mut output = input.shaped(self.order.iter().map(|axis| input.shape[*axis]).collect::<Vec<_>>());
         if let Scaling::Channel { axis, .. } = &mut output.element.scaling {
             *axis = self.order.iter().take_while(|from| *from != axis).count();

@@ -1,9 +1,11 @@
 //! Simplifies a graph, without regard to any core and without changing a result.
 
 mod channels;
+mod axes;
 mod rewrite;
 mod tables;
 mod weights;
+mod windows;
 
 pub(crate) use rewrite::{Rewriter, Rule, rewrite};
 
@@ -18,6 +20,12 @@ use crate::{
 const RULES: &[Rule] = &[
     tables::tabulate,
     weights::keep_narrow,
+    axes::merge_reshapes,
+    axes::merge_transposes,
+    axes::orient_matrices,
+    axes::reduce_before_transpose,
+    windows::fold_pads,
+    windows::restore_dilation,
 ];
 
 /// Checks `function`, applies the rules if the options allow, folds its constants and drops what no output needs.

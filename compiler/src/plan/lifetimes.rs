@@ -14,6 +14,12 @@ pub(super) struct Lifetime {
     pub last: usize,
 }
 
+impl Lifetime {
+    pub fn moments(self) -> std::ops::RangeInclusive<usize> {
+        self.first..=self.last
+    }
+}
+
 /// The moment of a task.
 pub(super) fn moment(task: usize) -> usize {
     task + 1

@@ -6,6 +6,7 @@
 mod evaluate;
 mod lifetimes;
 mod lowering;
+mod pitches;
 mod place;
 mod slot;
 mod streams;

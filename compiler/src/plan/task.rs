@@ -147,6 +147,12 @@ impl Use {
         first.min(last)..first.max(last).wrapping_add(self.span.bytes as usize)
     }
 
+    /// Whether the two span any of the same bytes.
+    pub fn meets(&self, other: &Self) -> bool {
+        let (own, theirs) = (self.bytes(), other.bytes());
+        self.slot.buffer == other.slot.buffer && own.start < theirs.end && theirs.start < own.end
+    }
+
     pub fn writes(&self) -> bool {
         self.span.access != Access::Read
     }

@@ -1,111 +1,241 @@
-//! Removes contiguous copies, by making one side a view of the other.
+//! Removes copies, by making one side a view of the other.
+//!
+//! A contiguous copy needs only new addresses. A strided one goes too if every kernel on one side of it has pitches.
+//! Either way the guest's whole buffer moves into the host's, which then lives for as long as either did.
 
-use std::collections::{BTreeMap, HashMap};
-
-use tinwork::{kernels::StridedCopy, schedule::Region};
-
-use super::{
-    BufferId, Buffers, Routine, Slot, Work,
-    lifetimes::{Lifetime, lifetimes, moment},
-    task::Use,
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    ops::RangeInclusive,
 };
 
-/// Turns reshapes, contiguous slices and contiguous concatenations into addresses.
-pub(crate) fn make_views(routine: &mut Routine, buffers: &Buffers) {
-    let mut uses: HashMap<BufferId, Vec<(usize, Use)>> = HashMap::new();
-    let mut flows = Vec::new();
-    for (index, task) in routine.tasks.iter().enumerate() {
-        task.uses().into_iter().for_each(|used| uses.entry(used.slot.buffer).or_default().push((moment(index), used)));
-        flows.extend((!matches!(task.work, Work::Call(_))).then_some(moment(index)));
-    }
-    let end = moment(routine.tasks.len());
-    let mut views = Views { buffers, lifetimes: lifetimes(routine), uses, flows, end, aliases: HashMap::new() };
+use tinwork::{
+    kernels::StridedCopy,
+    schedule::{FlowKind, Region},
+};
 
-    let mut index = 0;
-    routine.tasks.retain(|task| {
-        index += 1;
-        let Work::Call(call) = &task.work else { return true };
-        let contiguous = |copy: &&StridedCopy| copy.counts[..3] == [1; 3] && (copy.input[3], copy.output[3]) == (1, 1);
-        let Some(copy) = call.kernel::<StridedCopy>().filter(contiguous).filter(|_| call.passes == 1) else {
-            return true;
-        };
-        let [from, to] = [0, 1].map(|operand| views.resolve(call.slots[operand]));
-        !views.join(moment(index - 1), from, to, copy.counts[3] as usize * copy.dtype.size())
-    });
+use super::{
+    BufferId, Buffers, Call, Routine, Slot, Task, Work,
+    lifetimes::{Lifetime, lifetimes, moment},
+    pitches::Embedding,
+    task::Use,
+};
+use crate::Settings;
 
-    let ports = routine.inputs.iter_mut().chain(&mut routine.outputs).map(|port| &mut port.slot);
-    for slot in routine.tasks.iter_mut().flat_map(|task| task.slots_mut()).chain(ports) {
-        *slot = views.resolve(*slot);
-    }
+/// Turns reshapes, slices, concatenations and transposes into addresses and pitches.
+///
+/// A part that lies in a larger buffer keeps all of it alive, so that is allowed only where the peak does not rise.
+pub(crate) fn make_views(routine: &mut Routine, buffers: &Buffers, settings: &Settings) {
+    let start = Views::new(routine.clone(), buffers, !settings.plain);
+    let (boldest, safest) = (start.clone().join_all(Some(usize::MAX)), start.join_all(None));
+    let peak = safest.peak();
+    *routine = if boldest.peak() <= peak { boldest } else { safest.join_all(Some(peak)) }.finish();
 }
 
+/// A copy that might be needless.
+struct Candidate {
+    now: usize,
+    /// Its operands.
+    uses: [Use; 2],
+    /// Which of them is the guest.
+    guest: usize,
+    embedding: Embedding,
+}
+
+#[derive(Clone)]
 struct Views<'a> {
+    routine: Routine,
     buffers: &'a Buffers,
+    may_change_pitches: bool,
     lifetimes: BTreeMap<BufferId, Lifetime>,
-    /// The moments at which each buffer is used, with those of the buffers that have become views of it.
-    uses: HashMap<BufferId, Vec<(usize, Use)>>,
-    /// The moments of labels and flow steps.
-    flows: Vec<usize>,
-    /// The moment at which outputs are read.
-    end: usize,
-    aliases: HashMap<BufferId, Slot>,
+    /// The moments at which each buffer is used.
+    users: HashMap<BufferId, BTreeSet<usize>>,
+    /// The moments of branches and loops, and of the labels that they go to.
+    detours: BTreeSet<usize>,
+    /// The moments of the copies that are gone.
+    dropped: HashSet<usize>,
+    /// The bytes of arena that are alive at each moment.
+    alive: Vec<usize>,
 }
 
-impl Views<'_> {
-    fn resolve(&self, mut slot: Slot) -> Slot {
-        while let Some(host) = self.aliases.get(&slot.buffer) {
-            slot = Slot { buffer: host.buffer, offset: host.offset + slot.offset, ..slot };
+impl<'a> Views<'a> {
+    fn new(routine: Routine, buffers: &'a Buffers, may_change_pitches: bool) -> Self {
+        let (mut users, mut labels, mut detours) = (HashMap::<_, BTreeSet<_>>::new(), HashMap::new(), Vec::new());
+        for (index, task) in routine.tasks.iter().enumerate() {
+            task.uses().iter().for_each(|used| _ = users.entry(used.slot.buffer).or_default().insert(moment(index)));
+            match task.work {
+                Work::Label(label) => _ = labels.insert(label, moment(index)),
+                Work::Flow { kind, target, .. } if kind != FlowKind::Repeat => detours.push((moment(index), target)),
+                _ => {}
+            }
         }
-        slot
+        let detours = detours.iter().flat_map(|(at, target)| [*at, labels.get(target).copied().unwrap_or(0)]).collect();
+        let (lifetimes, mut alive) = (lifetimes(&routine), vec![0; moment(routine.tasks.len()) + 1]);
+        for (buffer, life) in &lifetimes {
+            alive[life.moments()].iter_mut().for_each(|bytes| *bytes += arena_bytes(buffers, *buffer));
+        }
+        Self { routine, buffers, may_change_pitches, lifetimes, users, detours, dropped: HashSet::new(), alive }
     }
 
-    /// Makes the copy of `bytes` at moment `now` needless, if that changes nothing that any other task sees.
-    fn join(&mut self, now: usize, from: Slot, to: Slot, bytes: usize) -> bool {
-        if from.buffer == to.buffer {
-            return from == to;
-        }
-        let (source, target) = (self.lifetimes[&from.buffer], self.lifetimes[&to.buffer]);
-        let others = |slot: Slot| {
-            let meets = move |used: &Use| used.bytes().start < slot.offset + bytes && slot.offset < used.bytes().end;
-            self.uses[&slot.buffer].iter().filter(move |(at, used)| *at != now && meets(used))
-        };
-        // Only a whole arena buffer can move, and inputs and outputs stay in the arena.
-        let can_move = |guest: Slot, life: Lifetime, host: Slot| {
-            let is_port = life.first == 0 || life.last == self.end;
-            let is_aligned = |(_, used): &(usize, Use)| host.offset.is_multiple_of(used.span.alignment as usize);
-            (self.buffers[guest.buffer].region, self.buffers[guest.buffer].bytes) == (Region::Arena, bytes)
-                && (!is_port || self.buffers[host.buffer].region == Region::Arena)
-                && self.uses[&guest.buffer].iter().all(is_aligned)
-        };
-        let is_written = |slot, after: usize, until: usize| {
-            others(slot).any(|(at, used)| used.writes() && (after..=until).contains(at))
-        };
-
-        let reads_source = can_move(to, target, from)
-            && target.first == now
-            && !is_written(to, 0, self.end)
-            && !is_written(from, now, target.last);
-        let writes_target = can_move(from, source, to)
-            && (source.first > 0 || self.lifetimes[&to.buffer].first > 0)
-            && !self.flows.iter().any(|at| (source.first..=source.last).contains(at))
-            && !others(to).any(|(at, _)| (source.first..now).contains(at))
-            && !is_written(to, now, source.last)
-            && !is_written(from, now, self.end);
-        let (guest, host) = match (reads_source, writes_target) {
-            (true, _) => (to.buffer, from),
-            (_, true) => (from.buffer, to),
-            _ => return false,
-        };
-
-        let moved = self.uses.remove(&guest).unwrap_or_default();
-        self.aliases.insert(guest, host);
-        let moved: Vec<_> =
-            moved.into_iter().map(|(at, used)| (at, Use { slot: self.resolve(used.slot), ..used })).collect();
-        let uses = self.uses.entry(host.buffer).or_default();
-        uses.extend(moved);
-        uses.retain(|(at, _)| *at != now);
-        let life = Lifetime { first: source.first.min(target.first), last: source.last.max(target.last) };
-        self.lifetimes.insert(host.buffer, life);
-        true
+    fn peak(&self) -> usize {
+        self.alive.iter().copied().max().unwrap_or(0)
     }
+
+    fn finish(mut self) -> Routine {
+        let mut moments = (0..).map(moment);
+        self.routine.tasks.retain(|_| moments.next().is_some_and(|at| !self.dropped.contains(&at)));
+        self.routine
+    }
+
+    /// Drops every copy that it can without more than `budget` bytes being alive. Without one, only guests that fill
+    /// their hosts move.
+    fn join_all(mut self, budget: Option<usize>) -> Self {
+        for now in (0..self.routine.tasks.len()).map(moment) {
+            if !self.dropped.contains(&now) && self.join(now, budget).is_some() {
+                self.dropped.insert(now);
+            }
+        }
+        self
+    }
+
+    fn task(&self, at: usize) -> &Task {
+        &self.routine.tasks[at - moment(0)]
+    }
+
+    /// The moment at which outputs are read.
+    fn end(&self) -> usize {
+        moment(self.routine.tasks.len())
+    }
+
+    /// Makes the task at `now` needless, if it is a copy and that changes nothing that any other task sees.
+    fn join(&mut self, now: usize, budget: Option<usize>) -> Option<()> {
+        let Work::Call(call) = &self.task(now).work else { return None };
+        let copy = *call.kernel::<StridedCopy>().filter(|_| call.passes == 1)?;
+        let uses: [Use; 2] = self.task(now).uses().try_into().ok()?;
+        if uses[0].slot.buffer == uses[1].slot.buffer {
+            return (uses[0].slot == uses[1].slot && copy.input == copy.output).then_some(());
+        }
+        [1, 0].into_iter().find_map(|guest| {
+            let candidate =
+                Candidate { now, uses, guest, embedding: Embedding::new(&copy, guest, uses[1 - guest].slot)? };
+            (self.can_move(&candidate) && self.fits(&candidate, budget) && self.is_unseen(&candidate)).then_some(())?;
+            let tasks = self.redirected(&candidate)?;
+            self.commit(&candidate, tasks);
+            Some(())
+        })
+    }
+
+    /// Only a whole arena buffer can move, and inputs and outputs stay dense and in the arena.
+    fn can_move(&self, copy: &Candidate) -> bool {
+        let ([guest, host], is_contiguous) = (copy.buffers(), copy.embedding.is_contiguous());
+        let is_port = self.lifetimes[&guest].first == 0 || self.lifetimes[&guest].last == self.end();
+        arena_bytes(self.buffers, guest) == copy.embedding.bytes()
+            && (is_contiguous || self.may_change_pitches)
+            && (!is_port || is_contiguous && self.buffers[host].region == Region::Arena)
+    }
+
+    fn fits(&self, copy: &Candidate, budget: Option<usize>) -> bool {
+        let [guest, host] = copy.buffers().map(|buffer| arena_bytes(self.buffers, buffer));
+        let [guest_life, host_life] = copy.buffers().map(|buffer| self.lifetimes[&buffer]);
+        let mut added = guest_life.moments().filter(|at| !host_life.moments().contains(at));
+        host <= guest || budget.is_some_and(|budget| added.all(|at| self.alive[at] - guest + host <= budget))
+    }
+
+    /// Whether every other task would read the same values if both sides of the copy were the same bytes.
+    fn is_unseen(&self, copy: &Candidate) -> bool {
+        let (now, [source, target]) = (copy.now, copy.uses.map(|used| self.lifetimes[&used.slot.buffer]));
+        let is_written = |side, moments| self.is_touched(copy, side, moments, Use::writes);
+        if copy.guest == 1 {
+            return target.first == now && !is_written(1, now..=self.end()) && !is_written(0, now..=target.last);
+        }
+        // The target is now written early: by the source's writers, or by the caller, who may have another input there.
+        (source.first > 0 || target.first > 0)
+            && self.detours.range(source.moments()).next().is_none()
+            && !self.is_touched(copy, 1, source.first..=now, |_| true)
+            && !is_written(1, now..=source.last)
+            && !is_written(0, now..=self.end())
+    }
+
+    /// Whether, during `moments`, another task makes a use that `counts` of the bytes on one side of the copy.
+    fn is_touched(
+        &self,
+        copy: &Candidate,
+        side: usize,
+        moments: RangeInclusive<usize>,
+        counts: fn(&Use) -> bool,
+    ) -> bool {
+        let own = &copy.uses[side];
+        let others =
+            self.users[&own.slot.buffer].range(moments).filter(|at| **at != copy.now && !self.dropped.contains(at));
+        others.map(|at| self.task(*at)).any(|task| {
+            let misses = |operand| {
+                side != copy.guest && matches!(&task.work, Work::Call(call) if copy.embedding.misses(call, operand))
+            };
+            task.uses().iter().enumerate().any(|(operand, used)| counts(used) && used.meets(own) && !misses(operand))
+        })
+    }
+
+    /// The tasks that use the guest, as they would be if they used the host.
+    fn redirected(&self, copy: &Candidate) -> Option<Vec<(usize, Task)>> {
+        let (guest, embedding) = (copy.buffers()[0], &copy.embedding);
+        let redirect = |at: usize| {
+            let mut task = self.task(at).clone();
+            for (operand, used) in task.uses().iter().enumerate().filter(|(_, used)| used.slot.buffer == guest) {
+                if embedding.is_contiguous() {
+                    embedding.host.offset.is_multiple_of(used.span.alignment as usize).then_some(())?;
+                    task.slots_mut()[operand] = copy.moved(used.slot);
+                } else {
+                    let Work::Call(call) = &mut task.work else { return None };
+                    embedding.redirect(call, operand).filter(|()| !interleaves(call))?;
+                }
+            }
+            Some((at, task))
+        };
+        self.users[&guest]
+            .iter()
+            .copied()
+            .filter(|at| *at != copy.now && !self.dropped.contains(at))
+            .map(redirect)
+            .collect()
+    }
+
+    fn commit(&mut self, copy: &Candidate, tasks: Vec<(usize, Task)>) {
+        let [guest, host] = copy.buffers();
+        for (at, task) in tasks {
+            self.routine.tasks[at - moment(0)] = task;
+            self.users.entry(host).or_default().insert(at);
+        }
+        let ports = self.routine.inputs.iter_mut().chain(&mut self.routine.outputs);
+        ports.filter(|port| port.slot.buffer == guest).for_each(|port| port.slot = copy.moved(port.slot));
+
+        let (guest_life, host_life) = (self.lifetimes[&guest], self.lifetimes[&host]);
+        for at in guest_life.moments() {
+            self.alive[at] += if host_life.moments().contains(&at) { 0 } else { arena_bytes(self.buffers, host) };
+            self.alive[at] -= arena_bytes(self.buffers, guest);
+        }
+        let life = Lifetime { first: guest_life.first.min(host_life.first), last: guest_life.last.max(host_life.last) };
+        self.lifetimes.insert(host, life);
+    }
+}
+
+impl Candidate {
+    /// The guest's buffer and the host's.
+    fn buffers(&self) -> [BufferId; 2] {
+        [self.uses[self.guest].slot.buffer, self.embedding.host.buffer]
+    }
+
+    /// Where a slot of a contiguous guest lies in the host.
+    fn moved(&self, slot: Slot) -> Slot {
+        Slot { advance: slot.advance, ..self.embedding.host.plus(slot.offset as isize) }
+    }
+}
+
+fn arena_bytes(buffers: &Buffers, buffer: BufferId) -> usize {
+    if buffers[buffer].region == Region::Arena { buffers[buffer].bytes } else { 0 }
+}
+
+/// Whether the call writes among the bytes of another of its operands, which no step may do.
+fn interleaves(call: &Call) -> bool {
+    let uses: Vec<_> = call.uses().collect();
+    let clash = |a: &Use, b: &Use| (a.writes() || b.writes()) && a.meets(b);
+    (0..uses.len()).any(|at| uses[..at].iter().any(|earlier| clash(earlier, &uses[at])))
 }
