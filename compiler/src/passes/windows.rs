@@ -37,7 +37,7 @@ impl Convolution {
         let Some(source) = pad.input(0) else { return Ok(false) };
         if let Some(value) = pad.input(1) {
             let zero = Constant::zero(&rewriter.builder.type_of(source)?.element).ok();
-            if !rewriter.builder.evaluate(value)?.zip(zero).is_some_and(|(value, zero)| value.bytes == zero.bytes) {
+            if rewriter.builder.evaluate(value)?.zip(zero).is_none_or(|(value, zero)| value.bytes != zero.bytes) {
                 return Ok(false);
             }
         }

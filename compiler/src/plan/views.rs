@@ -26,7 +26,9 @@ use crate::Settings;
 /// A part that lies in a larger buffer keeps all of it alive, so that is allowed only where the peak does not rise.
 pub(crate) fn make_views(routine: &mut Routine, buffers: &Buffers, settings: &Settings) {
     let start = Views::new(routine.clone(), buffers, !settings.plain);
-    let (boldest, safest) = (start.clone().join_all(Some(usize::MAX)), start.join_all(None));
+    // A copy that stays at first may go once the reshape after it has.
+    let boldest = start.clone().join_all(Some(usize::MAX)).join_all(Some(usize::MAX));
+    let safest = start.join_all(None);
     let peak = safest.peak();
     *routine = if boldest.peak() <= peak { boldest } else { safest.join_all(Some(peak)) }.finish();
 }
