@@ -4,7 +4,7 @@ use super::Rewriter;
 use crate::{
     Result, Value,
     graph::{Node, Scaling},
-    operators::{Declared, MatMul, Mean, ReduceMax, ReduceMin, Reshape, Sum, Transpose},
+    operators::{Declared, MatMul, Mean, ReduceMax, ReduceMin, Reshape, Sum, Transpose, is_elementwise},
 };
 
 /// The axes of a shape that have more or less than one position. The others do not affect where elements lie.
@@ -80,6 +80,42 @@ pub(super) fn merge_reshapes(rewriter: &mut Rewriter, node: &Node) -> Result<Opt
 pub(super) fn merge_transposes(rewriter: &mut Rewriter, node: &Node) -> Result<Option<Vec<Value>>> {
     let (Some(transpose), Some(input)) = (node.as_operator(), node.input(0)) else { return Ok(None) };
     Ok(Some(vec![rewriter.transposed(input, transpose)?]))
+}
+
+/// An elementwise node works on what comes before a transpose, so that the transpose may meet its inverse.
+pub(super) fn delay_transposes(rewriter: &mut Rewriter, node: &Node) -> Result<Option<Vec<Value>>> {
+    let operator = rewriter.builder.operators().instantiate(node)?;
+    if !is_elementwise(operator.declaration()) {
+        return Ok(None);
+    }
+    let (shape, inputs) =
+        (rewriter.builder.check(&*operator, &node.inputs)?.remove(0).shape, node.inputs.iter().flatten());
+    let saved = inputs.clone().filter(|input| rewriter.is_used_once(**input) && rewriter.shape(**input) == shape);
+    let Some((transpose, _)) = saved.filter_map(|input| rewriter.producer::<Transpose>(*input)).next() else {
+        return Ok(None);
+    };
+    let is_free = |input: &Value| {
+        let is_per_channel = matches!(rewriter.builder.function().value(*input).ty.scaling, Scaling::Channel { .. });
+        let is_same = rewriter.producer::<Transpose>(*input).is_some_and(|(own, _)| own == transpose);
+        !is_per_channel && (is_same || rewriter.builder.is_constant(*input))
+    };
+    if !inputs.clone().all(is_free) {
+        return Ok(None);
+    }
+    let mut inverse = Transpose { order: (0..shape.len()).collect() };
+    inverse.order.sort_by_key(|axis| transpose.order[*axis]);
+    let (mut moved, name) = (node.clone(), rewriter.builder.take_name());
+    for input in moved.inputs.iter_mut().flatten() {
+        let own = rewriter.shape(*input);
+        let full = rewriter.reshaped(*input, &[vec![1; shape.len() - own.len()], own].concat())?;
+        *input = rewriter.transposed(full, inverse.clone())?;
+    }
+    rewriter.builder.named(&name);
+    let results = match super::tables::tabulate(rewriter, &moved)? {
+        Some(results) => results,
+        None => rewriter.builder.apply(&*operator, &moved.inputs)?,
+    };
+    Ok(Some(vec![rewriter.builder.transpose(results[0], transpose)?]))
 }
 
 /// The transposes that a matrix product needs join those that come before it.

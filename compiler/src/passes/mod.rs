@@ -18,6 +18,7 @@ use crate::{
 /// Tried in order on each node, before constants are folded.
 #[rustfmt::skip]
 const RULES: &[Rule] = &[
+    axes::delay_transposes,
     tables::tabulate,
     weights::keep_narrow,
     axes::merge_reshapes,

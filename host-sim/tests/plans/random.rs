@@ -98,7 +98,7 @@ impl Maker {
 
     fn node(&mut self, x: Value) -> Result<Value> {
         let (mut shape, axis) = (self.ty(x).shape, [0, 1, 1, 2, 3, 3, 3][self.rng.usize(..7)]);
-        match self.rng.usize(..25) {
+        match self.rng.usize(..27) {
             0..=2 => self.convolution(x, None),
             3 => {
                 self.builder.max_pool_2d(x, MaxPool2d { stride: [1, 1], padding: Padding::Same, ..Default::default() })
@@ -134,6 +134,7 @@ impl Maker {
                 self.builder.mean(x, Mean { axes, keep_dims: true, output: None })
             }
             21 => self.enlarged(x),
+            22 => self.builder.relu(x, Relu::default()),
             _ if self.depth < 2 && self.rng.bool() => self.control(x),
             _ => self.concatenation(x, 3),
         }

@@ -79,6 +79,18 @@ fn transposes_cancel_across_a_reshape() {
 }
 
 #[test]
+fn transposes_cancel_across_elementwise_operators() {
+    let left = steps(&[1, 4, 5, 6], |b, x| {
+        let planes = transpose(b, x, &[0, 3, 1, 2])?;
+        let offsets = b.constant(random::activation(DType::I8).shaped([6, 1, 1]), &[9_i8, -7, 30, 0, -50, 4])?;
+        let shifted = b.add(planes, offsets, Add::default())?;
+        let rectified = b.relu(shifted, Relu::default())?;
+        transpose(b, rectified, &[0, 2, 3, 1])
+    });
+    assert_eq!(left, ["add", "lookup"]);
+}
+
+#[test]
 fn a_mean_reads_what_a_transpose_would() {
     let left = steps(&[1, 4, 5, 6], |b, x| {
         let planes = transpose(b, x, &[0, 3, 1, 2])?;

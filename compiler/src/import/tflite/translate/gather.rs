@@ -36,7 +36,9 @@ tables! {
 }
 
 fn embedding_lookup(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    node.apply(&Gather::default(), [1, 0])
+    let rows = node.apply(&Gather::default(), [1, 0])?;
+    let is_hybrid = node.output_element(0)?.dtype != node.input_type(1)?.dtype;
+    if is_hybrid { Ok(vec![node.builder().dequantize(rows[0])?]) } else { Ok(rows) }
 }
 
 fn resize(

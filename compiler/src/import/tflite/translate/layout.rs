@@ -4,7 +4,9 @@ use super::{Node, Translator, activation, shape::with_new_axis};
 use crate::{
     Result, Value, ensure,
     graph::Constant,
-    operators::{Activation, BatchToSpace, Border, Concatenate, Pad, Reinterpret, SpaceToBatch, Tile, Transpose},
+    operators::{
+        Activation, BatchToSpace, Border, Concatenate, Lookup, Pad, Reinterpret, SpaceToBatch, Tile, Transpose,
+    },
 };
 
 pub(super) const TABLE: &[(&str, Translator)] = &[
@@ -103,8 +105,18 @@ fn concatenation(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
 /// An input of a concatenation, in the output's quantisation.
 fn part(node: &mut Node<'_, '_>, position: usize) -> Result<Value> {
     let (from, to) = (node.input_type(position)?.element, node.output_element(0)?);
-    ensure!(from == to || from.dtype.size() > 1, "it cannot join {from} into {to}");
-    as_output(node, position)
+    // Interpreters rescale only bytes.
+    if from == to || from.dtype != to.dtype || from.dtype.size() > 1 {
+        return as_output(node, position);
+    }
+    let ((min, max), old, new) = (to.range(), from.quantization()?, to.quantization()?);
+    let scale = old.scale * (1.0 / new.scale);
+    let rescaled = |byte: u8| {
+        let stored = if min < 0 { f32::from(byte as i8) } else { f32::from(byte) };
+        let steps = (stored * scale + -old.zero_point as f32 * scale).round() as i32;
+        steps.saturating_add(new.zero_point).clamp(min, max) as u8
+    };
+    Ok(node.apply(&Lookup { table: (0..=u8::MAX).map(rescaled).collect(), output: Some(to) }, [position])?[0])
 }
 
 fn pack(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {

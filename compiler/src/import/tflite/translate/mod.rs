@@ -37,13 +37,13 @@ type Translator = fn(&mut Node<'_, '_>) -> Result<Vec<Value>>;
 const FAMILIES: &[&[(&str, Translator)]] = &[
     arithmetic::TABLE,
     control::TABLE,
-    gather::TABLE,
     detection::TABLE,
+    gather::TABLE,
     layers::TABLE,
     layout::TABLE,
-    reduce::TABLE,
     products::TABLE,
     recurrent::TABLE,
+    reduce::TABLE,
     shape::TABLE,
     signal::TABLE,
     slices::TABLE,
@@ -71,6 +71,9 @@ pub(super) fn node<'a>(
              SELECT_TF_OPS, replacing the layer that needs it"
         ),
         None if is_custom => custom(&mut node, operator),
+        None if let Some((_, way_out)) = shape::DATA_DEPENDENT.iter().find(|(known, _)| *known == operator) => {
+            bail!("the size of its result depends on the data, so it has no place in a fixed arena; {way_out}")
+        }
         None => bail!("tinwork does not support this operator; replace the layer, or compute it outside the model"),
     }
 }

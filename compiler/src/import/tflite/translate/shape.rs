@@ -3,16 +3,36 @@
 use tinwork::tensor::DType;
 
 use super::{super::schema::List, Node, Translator};
-use crate::{Result, Value, bail, ensure, graph::TensorType, invalid, operators::Reshape};
+use crate::{
+    Result, Value, bail, ensure,
+    graph::TensorType,
+    invalid,
+    operators::{Border, Cast, Gather, Pad, Reshape},
+};
 
 pub(super) const TABLE: &[(&str, Translator)] = &[
+    ("BROADCAST_ARGS", broadcast_args),
     ("EXPAND_DIMS", expand_dims),
+    ("RANGE", range),
+    ("RANK", |node| {
+        let rank = node.input_type(0)?.rank();
+        Ok(vec![node.integer_constant(&[rank as i64], [])?])
+    }),
     ("RESHAPE", reshape),
     ("SHAPE", |node| {
         let shape: Vec<_> = node.input_type(0)?.shape.iter().map(|size| *size as i64).collect();
-        node.integer_result(&shape, [shape.len()])
+        Ok(vec![node.integer_constant(&shape, [shape.len()])?])
     }),
     ("SQUEEZE", squeeze),
+];
+
+/// Operators whose results have sizes that depend on the data, each with a way out.
+pub(super) const DATA_DEPENDENT: &[(&str, &str)] = &[
+    ("NON_MAX_SUPPRESSION_V4", "use TFLite_Detection_PostProcess, or suppress boxes after the model has run"),
+    ("NON_MAX_SUPPRESSION_V5", "use TFLite_Detection_PostProcess, or suppress boxes after the model has run"),
+    ("SEGMENT_SUM", "multiply by a one-hot matrix of the segments instead"),
+    ("UNIQUE", "find the distinct values after the model has run"),
+    ("WHERE", "keep every element and mask them, as the three-argument form of `tf.where` does"),
 ];
 
 tables! {
@@ -47,13 +67,13 @@ impl Node<'_, '_> {
         self.builder().reshape(value, Reshape::to(shape))
     }
 
-    /// A result that is known now, as a constant of the output's type.
-    fn integer_result(&mut self, values: &[i64], shape: impl Into<Vec<usize>>) -> Result<Vec<Value>> {
+    /// A constant of the output's type.
+    fn integer_constant(&mut self, values: &[i64], shape: impl Into<Vec<usize>>) -> Result<Value> {
         let element = self.output_element(0)?;
         element.expect(&[DType::I32, DType::I64])?;
         let size = element.dtype.size();
         let bytes: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(size)).collect();
-        Ok(vec![self.builder().constant_bytes(element.shaped(shape), bytes)?])
+        self.builder().constant_bytes(element.shaped(shape), bytes)
     }
 }
 
@@ -74,6 +94,36 @@ pub(super) fn with_new_axis(input: &TensorType, axis: i64) -> Result<Vec<usize>>
     ensure!((-rank..rank).contains(&axis), "a new axis {axis} is out of range for {input}");
     shape.insert(axis.rem_euclid(rank) as usize, 1);
     Ok(shape)
+}
+
+fn range(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    const LIMIT: i128 = 1 << 24;
+    let (start, limit, delta) =
+        (node.one_integer(0, "start")?, node.one_integer(1, "limit")?, node.one_integer(2, "delta")?);
+    let (length, step) =
+        ((i128::from(limit) - i128::from(start)) * i128::from(delta.signum()), i128::from(delta).abs());
+    ensure!(delta != 0 && length >= 0, "its `delta` of {delta} does not lead from {start} to {limit}");
+    let count = (length + step - 1) / step;
+    ensure!(count <= LIMIT, "it makes {count} values, and the limit is {LIMIT}");
+    let values: Vec<_> = (0..count as i64).map(|at| start.wrapping_add(at.wrapping_mul(delta))).collect();
+    Ok(vec![node.integer_constant(&values, [values.len()])?])
+}
+
+fn broadcast_args(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let ([left], [right]) = (node.input_type(0)?.dims("s0")?, node.input_type(1)?.dims("s1")?);
+    let (shapes, rank, one) = ([node.input(0)?, node.input(1)?], left.max(right), node.integer_constant(&[1], [])?);
+    let builder = node.builder();
+    let mut padded = |shape, length| {
+        builder.pad(shape, Some(one), Pad { amounts: vec![[rank - length, 0]], border: Border::Constant })
+    };
+    let (left, right) = (padded(shapes[0], left)?, padded(shapes[1], right)?);
+    let mut stretched = |own, other| builder.equal(own, one).and_then(|is_one| builder.select(is_one, other, own));
+    let (left, right) = (stretched(left, right)?, stretched(right, left)?);
+    // Sizes that still differ do not broadcast. They become an index that is out of range, so that the run fails.
+    let differs = builder.not_equal(left, right)?;
+    let index = builder.cast(differs, Cast { output: Some(DType::I32.into()) })?;
+    let column = builder.reshape(left, Reshape::to(&[rank, 1]))?;
+    Ok(vec![builder.gather(column, index, Gather { axis: 1, batch_axes: 1 })?])
 }
 
 fn expand_dims(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
