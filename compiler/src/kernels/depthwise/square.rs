@@ -87,10 +87,10 @@ fn cost(kernel: &Depthwise3x3) -> u64 {
         Finish::Saturated => 8,
         Finish::Clamped => 16,
     };
-    let loaded = (width - 1) * stride + 3 - (3 * width - real_taps(columns));
+    let loaded = ((width - 1) * stride + 3).saturating_sub(3 * width - real_taps(columns));
     let edges = 3 * height - real_taps(rows);
     let row = 5 * loaded + width * (6 + finish) + width * 2 / 3 + 14;
     let bands = u64::from(rows.output.div_ceil(kernel.band));
-    let channel = height * row - edges * 2 * loaded + 14 * edges + 30 * bands;
+    let channel = (height * row).saturating_sub(edges * 2 * loaded) + 14 * edges + 30 * bands;
     300 + u64::from(kernel.multiplier) * (200 * bands + u64::from(kernel.channels) * channel)
 }
