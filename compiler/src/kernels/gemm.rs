@@ -66,7 +66,7 @@ impl Layer {
                     packing: scheme.packing,
                     epilogue: scheme.epilogue,
                     shift: scheme.shift,
-                    scale_pitch: u32::from(scheme.scales.len() > GROUP),
+                    scale_pitch: u32::from(scheme.scales.iter().any(|scale| *scale != scheme.scales[0])),
                     output: conv.output,
                     output_zero_point: conv.output_zero_point,
                     clamp: conv.clamp,

@@ -80,7 +80,7 @@ crate::record! {
         pub epilogue: Epilogue,
         /// The shift that every channel has, or 0 if they vary. In a fitted epilogue, even channels have 8 more.
         pub shift: u32,
-        /// 1 if each group of channels has its own scales, 0 if they share those of one group.
+        /// 1 if each channel has its own scale, 0 if all have the same, which is then stored for one group.
         pub scale_pitch: u32,
         /// The type of the output: int8 or int16.
         pub output: DType,
