@@ -114,6 +114,14 @@ impl Multiplier {
         if scaled as i32 as i64 == scaled { scaled as i32 } else { i32::MAX ^ (scaled >> 63) as i32 }
     }
 
+    /// Scales `value` with one rounding, of halves away from zero.
+    #[inline]
+    pub const fn apply_once(self, value: i32) -> i32 {
+        let (product, shift) = (value as i64 * self.mantissa as i64, 31_i32.wrapping_sub(self.shift) as u32);
+        let half = 1_i64.wrapping_shl(shift.wrapping_sub(1));
+        product.wrapping_add(half).wrapping_add(product >> 63).wrapping_shr(shift) as i32
+    }
+
     /// Scales a 48-bit `value`, with the mantissa cut to 16 bits and one rounding.
     #[inline]
     pub const fn apply_wide(self, value: i64) -> i32 {

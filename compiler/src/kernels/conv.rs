@@ -28,6 +28,7 @@ impl Filter {
     pub(super) fn all(choice: &Choice<'_>, conv: &Conv) -> Result<Vec<Self>> {
         let [input, weight, _] = conv.arithmetic.dtypes();
         ensure!(!input.is_float() && weight.size() == 1, "it takes int8 weights and integer values");
+        ensure!(conv.arithmetic != Arithmetic::I8RoundedOnce, "the layer rounds once");
         let unknown = || invalid!("the weights or the bias are not constant");
         let (weights, scales) =
             (choice.constant::<i8>(1).ok_or_else(unknown)?, choice.constant::<Multiplier>(3).ok_or_else(unknown)?);

@@ -87,13 +87,6 @@ pub fn broadcast_shape(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
     (0..left.len().max(right.len())).rev().map(merge).collect()
 }
 
-/// The multiplier for a ratio of scales. TFLM works out some of these in `f32` and some in `f64`, and so must callers.
-pub(super) fn multiplier(ratio: impl Into<f64>) -> Result<Multiplier> {
-    let ratio = ratio.into();
-    ensure!(ratio.is_finite(), "its scales are too far apart to convert between");
-    Ok(Multiplier::from_real(ratio))
-}
-
 /// An input that a kernel takes as it is, before its strides are known.
 pub(super) const UNSCALED: BinaryInput =
     BinaryInput { strides: [0; 4], zero_point: 0, multiplier: Multiplier { mantissa: 0, shift: 0 } };
@@ -142,18 +135,16 @@ fn quantize(kernel: &mut Binary, [left, right, to]: [Quantization; 3]) -> Result
     };
     let [a, b, y] = [left, right, to].map(|quantization| f64::from(quantization.scale));
     let (shared, unit) = (2.0 * a.max(b), f64::from(1 << kernel.headroom));
-    let single = |ratio: f64| f64::from(ratio as f32);
     let ratios = match operation {
-        Operation::Add => [a / shared, b / shared, shared / (unit * y)],
-        Operation::Sub => [a / shared, b / shared, shared / (unit * y)].map(single),
+        Operation::Add | Operation::Sub => [a / shared, b / shared, shared / (unit * y)],
         Operation::SquaredDifference => [a / shared, b / shared, shared * shared / (unit * unit * y)],
         Operation::Prelu => [a / y, 0.0, a * b / y],
-        Operation::Div => [0.0, 0.0, single(a / single(b * y))],
+        Operation::Div => [0.0, 0.0, a / (b * y)],
         _ => [0.0, 0.0, a * b / y],
     };
-    (kernel.left.zero_point, kernel.left.multiplier) = (left.zero_point, multiplier(ratios[0])?);
-    (kernel.right.zero_point, kernel.right.multiplier) = (right.zero_point, multiplier(ratios[1])?);
-    (kernel.zero_point, kernel.multiplier) = (to.zero_point, multiplier(ratios[2])?);
+    (kernel.left.zero_point, kernel.left.multiplier) = (left.zero_point, Multiplier::from_real(ratios[0]));
+    (kernel.right.zero_point, kernel.right.multiplier) = (right.zero_point, Multiplier::from_real(ratios[1]));
+    (kernel.zero_point, kernel.multiplier) = (to.zero_point, Multiplier::from_real(ratios[2]));
     Ok(())
 }
 

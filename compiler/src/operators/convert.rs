@@ -7,7 +7,7 @@ use tinwork::{
     tensor::DType,
 };
 
-use super::{Activation, Argument, Inputs, Mul, Operator, Sub, arithmetic::multiplier};
+use super::{Activation, Argument, Inputs, Mul, Operator, Sub};
 use crate::{
     FunctionBuilder, Result, Value, ensure,
     graph::{Constant, Element, Scaling, TensorType},
@@ -90,7 +90,7 @@ impl Quantize {
             return Ok(Convert { scale: to.scale.to_bits(), ..kernel });
         }
         let from = input.quantization()?;
-        let multiplier = multiplier(f64::from(from.scale) / f64::from(to.scale))?;
+        let multiplier = Multiplier::from_real(f64::from(from.scale) / f64::from(to.scale));
         Ok(Convert { conversion: Conversion::Requantize, input_zero_point: from.zero_point, multiplier, ..kernel })
     }
 }

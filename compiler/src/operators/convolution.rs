@@ -22,8 +22,6 @@ operators! {
         pub dilation: [usize; 2] = [1, 1],
         /// What happens at the edges.
         pub padding: Padding,
-        /// Rounds the product of the input's and the filter's scale to f32, as models made for uint8 expect.
-        pub legacy_scale: bool,
         /// The fused activation.
         pub activation: Activation,
         /// The result's type and quantisation, if not the input's.
@@ -38,8 +36,6 @@ operators! {
         pub dilation: [usize; 2] = [1, 1],
         /// What happens at the edges.
         pub padding: Padding,
-        /// Rounds the product of the input's and the filter's scale to f32, as models made for uint8 expect.
-        pub legacy_scale: bool,
         /// The fused activation.
         pub activation: Activation,
         /// The result's type and quantisation, if not the input's.
@@ -50,6 +46,8 @@ operators! {
     pub struct FullyConnected as fully_connected(input: Value, filter: Value, bias: Option<Value>) -> Value {
         /// Keeps the input's leading axes, in place of flattening them to one.
         pub keep_dims: bool,
+        /// Rounds each 8-bit result once, as LiteRT does for uint8 layers, rather than twice as TFLM does.
+        pub round_once: bool,
         /// The fused activation.
         pub activation: Activation,
         /// The result's type and quantisation, if not the input's.
@@ -131,17 +129,6 @@ impl Products {
             clamp: activation.clamp(&output)?,
         };
         Ok(Self { kernel, scales, output })
-    }
-
-    /// Rounds the product of the two scales to f32, as TFLM does for a matrix product whose weights have one scale.
-    pub fn of_matrices(mut self, input: &TensorType, filter: &TensorType) -> Result<Self> {
-        if let (Some(from), Some(weights)) = (input.per_tensor(), filter.per_tensor())
-            && !input.dtype.is_float()
-        {
-            let factor = f64::from(from.scale * weights.scale) / f64::from(self.output.quantization()?.scale);
-            self.scales = Multiplier::from_real(factor).as_bytes().into();
-        }
-        Ok(self)
     }
 
     /// The kernel's operands of bias and scales.
@@ -231,7 +218,6 @@ impl Filter for Conv2d {
         let pitches = [filter_rows * filter_columns * depth, depth];
         let filtering = Filtering { window, groups, depth, channels: outputs / groups, channel_axis: 0, pitches };
         let products = Products::of(filtering, inputs, &self.output, self.activation)?;
-        let products = if self.legacy_scale { products.of_matrices(inputs[0], inputs[1])? } else { products };
         Ok((products, window_shape(batch, &window, outputs).into(), batch))
     }
 }
@@ -248,7 +234,6 @@ impl Filter for DepthwiseConv2d {
         let (channels, pitches) = (outputs / groups, [1, outputs]);
         let filtering = Filtering { window, groups, depth: 1, channels, channel_axis: 3, pitches };
         let products = Products::of(filtering, inputs, &self.output, self.activation)?;
-        let products = if self.legacy_scale { products.of_matrices(inputs[0], inputs[1])? } else { products };
         Ok((products, window_shape(batch, &window, outputs).into(), batch))
     }
 }
@@ -269,7 +254,12 @@ impl Filter for FullyConnected {
         let divides = rows * depth == input.elements() && (!self.keep_dims || input.shape.last() == Some(&depth));
         ensure!(divides, "its filter {} does not fit its input {input}", inputs[1]);
         let leading = if self.keep_dims { &input.shape[..input.rank() - 1] } else { &[rows] };
-        let products = Products::of(Filtering::matrix(rows, depth, channels), inputs, &self.output, self.activation)?;
-        Ok((products.of_matrices(input, inputs[1])?, [leading, &[channels]].concat(), 1))
+        let mut products =
+            Products::of(Filtering::matrix(rows, depth, channels), inputs, &self.output, self.activation)?;
+        if self.round_once {
+            ensure!(products.output.dtype == DType::I8, "its `round_once` is only for 8-bit results");
+            products.kernel.arithmetic = Arithmetic::I8RoundedOnce;
+        }
+        Ok((products, [leading, &[channels]].concat(), 1))
     }
 }

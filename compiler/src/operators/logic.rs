@@ -1,17 +1,13 @@
 //! Comparisons, booleans, and choices between values.
 
 use tinwork::{
-    kernels::{self, BinaryInput, Compare, Comparison},
-    tensor::DType,
+    kernels::{self, BinaryInput, Compare, Comparison, Multiplier},
+    tensor::{DType, Quantization},
 };
 
-use super::{
-    Argument, Inputs, Lookup, Maximum, Minimum, Operator,
-    arithmetic::{UNSCALED, multiplier},
-    broadcast_shape,
-};
+use super::{Argument, Inputs, Lookup, Maximum, Minimum, Operator, arithmetic::UNSCALED, broadcast_shape};
 use crate::{
-    Result, Value,
+    Result, Value, ensure,
     graph::{Element, Scaling, TensorType},
     plan::{Dense, Lowering},
 };
@@ -78,11 +74,11 @@ fn kernel(comparison: Comparison, left: &Element, right: &Element) -> Result<Com
     let mut kernel =
         Compare { comparison, dtype, counts: [0; 4], left: UNSCALED, right: UNSCALED, output: [0; 4], headroom: 0 };
     if !matches!(dtype, DType::I8 | DType::I16) {
-        crate::ensure!(left.scaling == right.scaling, "it cannot compare {left} with {right}");
+        ensure!(left.scaling == right.scaling, "it cannot compare {left} with {right}");
         return Ok(kernel);
     }
     let quantization = |element: &Element| match element.scaling {
-        Scaling::None => Ok(crate::Quantization::new(1.0, 0)),
+        Scaling::None => Ok(Quantization::new(1.0, 0)),
         _ => element.quantization(),
     };
     let (a, b) = (quantization(left)?, quantization(right)?);
@@ -91,7 +87,7 @@ fn kernel(comparison: Comparison, left: &Element, right: &Element) -> Result<Com
     let (headroom, unit) = if dtype == DType::I8 && coarser < 1.0 { (8, 1.0) } else { (15, 2.0 * f64::from(coarser)) };
     kernel.headroom = headroom;
     for (input, from) in [(&mut kernel.left, a), (&mut kernel.right, b)] {
-        (input.zero_point, input.multiplier) = (from.zero_point, multiplier(f64::from(from.scale) / unit)?);
+        (input.zero_point, input.multiplier) = (from.zero_point, Multiplier::from_real(f64::from(from.scale) / unit));
     }
     Ok(kernel)
 }

@@ -30,7 +30,7 @@ impl MatMul {
         let channel_axis = right.rank() - 2;
         let matrix = Filtering::matrix(rows, right.shape[channel_axis + 1], right.shape[channel_axis]);
         let filtering = Filtering { channel_axis, ..matrix };
-        Products::new(filtering, [left, right], None, self.output.as_ref(), Activation::None)?.of_matrices(left, right)
+        Products::new(filtering, [left, right], None, self.output.as_ref(), Activation::None)
     }
 }
 

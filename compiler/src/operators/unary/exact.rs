@@ -10,7 +10,7 @@ use super::Formula;
 use crate::{
     Result,
     graph::{Element, Scaling, TensorType},
-    operators::{Activation, activation::clamp_between, arithmetic::multiplier},
+    operators::{Activation, activation::clamp_between},
 };
 
 /// A function of two straight lines.
@@ -19,12 +19,13 @@ pub(super) fn ramp(formula: Formula, input: &TensorType, output: &Element) -> Re
         (Scaling::None, Scaling::None) => (Quantization::new(1.0, 0), Quantization::new(1.0, 0)),
         _ => (input.quantization()?, output.quantization()?),
     };
-    let rising = multiplier(from.scale / to.scale)?;
+    let slope = |slope: f32| Multiplier::from_real(f64::from(from.scale) * f64::from(slope) / f64::from(to.scale));
+    let rising = slope(1.0);
     let falling = Multiplier { mantissa: -rising.mantissa, ..rising };
     let (above, below) = match formula.function {
         Function::Abs => (rising, falling),
         Function::Neg => (falling, falling),
-        Function::LeakyRelu => (rising, multiplier(from.scale * formula.slope.abs() / to.scale)?),
+        Function::LeakyRelu => (rising, slope(formula.slope.abs())),
         _ => (rising, rising),
     };
     Ok(Ramp {
@@ -44,7 +45,7 @@ pub(super) fn inverse_root(input: &TensorType, output: &Element) -> Result<Inver
         dtype: input.dtype,
         count: input.elements() as u32,
         input_zero_point: from.zero_point,
-        multiplier: multiplier(1.0 / f64::from(libm::sqrtf(from.scale) * to.scale))?,
+        multiplier: Multiplier::from_real(1.0 / (libm::sqrt(from.scale.into()) * f64::from(to.scale))),
         zero_point: to.zero_point,
         clamp: Activation::None.clamp(output)?,
     })
@@ -53,8 +54,8 @@ pub(super) fn inverse_root(input: &TensorType, output: &Element) -> Result<Inver
 /// Hard swish of 8-bit values in 16-bit arithmetic, unless the output's steps are too fine for that.
 pub(super) fn hard_swish(input: &Element, output: &Element) -> Result<Option<impl Fn(i32) -> i32 + use<>>> {
     let (from, to) = (input.quantization()?, output.quantization()?);
-    let step = from.scale / 128.0;
-    let (to_output, to_gate) = (multiplier(step / to.scale)?, multiplier(step / (3.0 / 32768.0))?);
+    let step = f64::from(from.scale) / 128.0;
+    let [to_output, to_gate] = [f64::from(to.scale), 3.0 / 32768.0].map(|unit| Multiplier::from_real(step / unit));
     let saturated = |value: i32, shift: i32| (value << shift.min(15)).clamp(i16::MIN.into(), i16::MAX.into());
     let times =
         |value: i32, factor: Multiplier| (value * (factor.mantissa.saturating_add(1 << 15) >> 16) + (1 << 14)) >> 15;

@@ -1,6 +1,6 @@
 //! Functions of one value.
 //!
-//! Each takes f32 and, as a table, int8 and uint8. Where TFLM has an integer formula the table follows it; elsewhere it
+//! Each takes f32 and, as a table, int8 and uint8; some take int16. Where TFLM has an integer formula the table follows it; elsewhere it
 //! holds the rounded float result, with the least stored value for NaN.
 
 mod exact;
@@ -15,7 +15,7 @@ use tinwork::{
 
 use super::{Argument, Inputs, Lookup, Operator};
 use crate::{
-    Result, Value, ensure,
+    Result, Value, bail, ensure,
     graph::{Element, TensorType},
     plan::{Dense, Lowering},
 };
@@ -186,7 +186,7 @@ fn method(formula: Formula, input: &TensorType, output: Option<&Element>) -> Res
             root if dtype != DType::I16 && root.input_zero_point == input.range().0 => {
                 table(&|stored| root.apply(stored))
             }
-            _ if dtype == DType::U8 => crate::bail!("its u8 input needs a zero point of 0"),
+            _ if dtype == DType::U8 => bail!("its u8 input needs a zero point of 0"),
             root => Method::InverseRoot(root),
         },
         (Logistic | Tanh, DType::I16) => Method::Sigmoid(sigmoid::int16(function, input, &output)?),

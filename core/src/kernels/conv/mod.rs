@@ -26,6 +26,8 @@ crate::choice! {
         F32ByF16,
         /// f32, with weights stored as int8 and an f32 scale.
         F32ByI8,
+        /// As [`I8`](Self::I8), but with one rounding in place of two.
+        I8RoundedOnce,
     }
 }
 
@@ -33,7 +35,7 @@ impl Arithmetic {
     /// The types of the values, the weights and the bias.
     pub const fn dtypes(self) -> [DType; 3] {
         match self {
-            Self::I8 => [DType::I8, DType::I8, DType::I32],
+            Self::I8 | Self::I8RoundedOnce => [DType::I8, DType::I8, DType::I32],
             Self::I16 => [DType::I16, DType::I8, DType::I32],
             Self::I16Wide => [DType::I16, DType::I8, DType::I64],
             Self::I16ByI16 => [DType::I16, DType::I16, DType::I64],
@@ -105,7 +107,7 @@ impl Conv {
         let [value, weight, bias] = self.arithmetic.dtypes();
         let weights = [(self.outputs(), self.channel_pitch), (self.window.taps(), self.tap_pitch), (self.depth, 1)];
         let scales = extent(&[(self.outputs(), self.scale_pitch)]).saturating_mul(self.arithmetic.scale_words());
-        let widens = matches!((value, self.output), (DType::I8, DType::I16));
+        let widens = matches!((self.arithmetic, self.output), (Arithmetic::I8, DType::I16));
         Footprint::new()
             .require(self.window.is_valid() && self.outputs() > 0 && self.depth > 0, "an empty window")
             .require(self.output as u32 == value as u32 || widens, "an output of the wrong type")
@@ -120,9 +122,10 @@ impl Conv {
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         let operands = call.operands()?;
         match (call.arithmetic.unless_fixed(FORM), call.output.unless_fixed(FORM >> 8)) {
-            (Arithmetic::I8, DType::I8) => call.narrow::<i8, i8>(operands),
-            (Arithmetic::I8, _) => call.narrow::<i8, i16>(operands),
-            (Arithmetic::I16, _) => call.narrow::<i16, i16>(operands),
+            (Arithmetic::I8, DType::I8) => call.narrow::<i8, i8>(operands, Multiplier::apply),
+            (Arithmetic::I8RoundedOnce, _) => call.narrow::<i8, i8>(operands, Multiplier::apply_once),
+            (Arithmetic::I8, _) => call.narrow::<i8, i16>(operands, Multiplier::apply),
+            (Arithmetic::I16, _) => call.narrow::<i16, i16>(operands, Multiplier::apply),
             (Arithmetic::I16Wide, _) => call.wide::<i8>(operands),
             (Arithmetic::I16ByI16, _) => call.wide::<i16>(operands),
             (Arithmetic::F32, _) => call.float(operands, |weight: f32| weight),
@@ -131,12 +134,16 @@ impl Conv {
         }
     }
 
-    fn narrow<X: Stored, Y: Stored>(&self, operands: [Bytes<'_>; 5]) -> Result<(), Fault> {
+    fn narrow<X: Stored, Y: Stored>(
+        &self,
+        operands: [Bytes<'_>; 5],
+        scale: impl Fn(Multiplier, i32) -> i32,
+    ) -> Result<(), Fault> {
         self.convolve(
             operands,
             |sum: i32, x: X, weight: i8| sum.wrapping_add(self.value(x).wrapping_mul(self.weight(weight))),
             |sum, bias, scales: View<'_, Multiplier>, at| {
-                Ok(self.stored::<Y>(scales.get(at)?.apply(sum.wrapping_add(bias))))
+                Ok(self.stored::<Y>(scale(scales.get(at)?, sum.wrapping_add(bias))))
             },
         )
     }

@@ -33,7 +33,6 @@ macro_rules! convolution {
                 stride: pair("stride", options.stride_h, options.stride_w)?,
                 dilation: pair("dilation", options.dilation_h, options.dilation_w)?,
                 padding: padding(options.padding)?,
-                legacy_scale: node.input_type(0)?.dtype == DType::U8,
                 activation: activation(options.activation)?,
                 output: node.signed_output()?,
             };
@@ -67,7 +66,12 @@ fn fully_connected(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let options: FullyConnectedOptions = node.options()?;
     ensure!(options.weights_format == 0, "its `weights_format` is shuffled; convert the model with the default format");
     let (keep_dims, activation) = (options.keep_num_dims, activation(options.activation)?);
-    products(node, &FullyConnected { keep_dims, activation, output: node.signed_output()? }, options.bias_type)
+    let round_once = node.output_element(0)?.dtype == DType::U8;
+    products(
+        node,
+        &FullyConnected { keep_dims, round_once, activation, output: node.signed_output()? },
+        options.bias_type,
+    )
 }
 
 /// Applies an operator to an input, a filter and a bias. Without a bias, `bias_type` says how wide int16 sums are.
