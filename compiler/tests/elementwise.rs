@@ -1,7 +1,7 @@
 //! Elementwise operators at edges that the fixtures do not reach, and the rules that simplify them.
 
 use tinwork_compiler::{
-    Compiled, DType, FunctionBuilder, Options, Result, Value, compile,
+    Compiled, Core, DType, FunctionBuilder, Result, Value, compile,
     graph::{Constant, Element, TensorType},
     operators::*,
     plan::evaluate,
@@ -37,7 +37,7 @@ fn compiled(input: TensorType, body: impl FnOnce(&mut FunctionBuilder, Value) ->
     let input = builder.placeholder("x", input).unwrap();
     let output = body(&mut builder, input).unwrap();
     builder.retain(output).unwrap();
-    compile(&builder.finish().unwrap().into(), &Options::default()).unwrap()
+    compile(&builder.finish().unwrap().into(), &Core::Host.into()).unwrap()
 }
 
 fn kernels(compiled: &Compiled) -> Vec<&'static str> {
