@@ -17,7 +17,9 @@ mod variables;
 use std::{borrow::Cow, collections::HashSet};
 
 use file::File;
+pub use opcodes::schema_operators;
 use schema::{AnyTable, Model, SignatureDef};
+pub use translate::supported_operators;
 
 use crate::{Error, Graph, Result, ensure, graph::Names, operators::OperatorSet};
 

@@ -2,7 +2,12 @@
 
 /// The name of the built-in operator with this code.
 pub(super) fn name(code: i32) -> Option<&'static str> {
-    NAMES.split_whitespace().nth(usize::try_from(code).ok()?)
+    schema_operators().nth(usize::try_from(code).ok()?)
+}
+
+/// The name of every operator in TensorFlow Lite's schema, in the order of their codes.
+pub fn schema_operators() -> impl Iterator<Item = &'static str> {
+    NAMES.split_whitespace()
 }
 
 const NAMES: &str = "

@@ -51,9 +51,14 @@ const FAMILIES: &[&[(&str, Translator)]] = &[
     unary::TABLE,
 ];
 
+/// The operators that the importer takes, by their name in the schema or by their custom code.
+pub fn supported_operators() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().copied().flatten().map(|(name, _)| *name)
+}
+
 /// Whether there is a translator or a custom operator of this name.
 pub(super) fn is_known(operators: &crate::operators::OperatorSet, operator: &str) -> bool {
-    FAMILIES.iter().copied().flatten().any(|(known, _)| *known == operator) || operators.find(operator).is_ok()
+    supported_operators().any(|known| known == operator) || operators.find(operator).is_ok()
 }
 
 pub(super) fn node<'a>(
