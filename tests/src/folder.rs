@@ -80,7 +80,9 @@ impl Folder {
         let (graph, logits) = (self.graph()?, files::parse(&path, Array::from_npy)?);
         let function = &graph.functions[0];
         let squashed = function.nodes().iter().filter(|node| matches!(&*node.operator, "softmax" | "logistic"));
-        let value = squashed.filter_map(|node| node.input(0)).rfind(|value| {
+        // A `u8` model's logits are converted on their way in.
+        let with_source = |value| [function.producer(value).and_then(|node| node.input(0)), Some(value)];
+        let value = squashed.filter_map(|node| node.input(0)).flat_map(with_source).flatten().rfind(|value| {
             let ty = &function.value(*value).ty;
             ty.dtype == logits.dtype() && logits.shape().get(1..) == Some(&ty.shape)
         });
