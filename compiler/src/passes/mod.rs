@@ -1,7 +1,7 @@
 //! Simplifies a graph, without regard to any core and without changing a result.
 
-mod channels;
 mod axes;
+mod channels;
 mod rewrite;
 mod tables;
 mod weights;

@@ -1,5 +1,6 @@
 //! Rewrites, views and placement change no result, and remove the steps that they are there to remove.
 
+mod indices;
 mod random;
 mod reference;
 mod savings;
