@@ -106,8 +106,8 @@ impl Folder {
         })
     }
 
-    /// `tolerance.txt` counts stored values: steps of an integer type, and the real error of a float.
-    fn tolerance(&self) -> Result<Option<Tolerance>> {
+    /// What `tolerance.txt` allows. It counts stored values: steps of an integer type, and the real error of a float.
+    pub fn tolerance(&self) -> Result<Option<Tolerance>> {
         let path = self.file("tolerance.txt");
         if !path.exists() {
             return Ok(None);
