@@ -13,8 +13,8 @@ use crate::{REFRESH, fixtures::Fixture, in_project};
 const COMMON_TYPES: [DType; 5] = [DType::F32, DType::I8, DType::U8, DType::I16, DType::I32];
 /// Codes in the schema that stand for no operator.
 const MARKERS: [&str; 3] = ["CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES"];
-/// Operators that compute nothing themselves, so that their fixtures show only what other nodes take.
-const STRUCTURAL: [&str; 4] = ["CALL_ONCE", "IF", "VAR_HANDLE", "WHILE"];
+/// Operators that leave no node of their own, so that their fixtures show only what other nodes take.
+const STRUCTURAL: [&str; 5] = ["CALL_ONCE", "IF", "RANGE", "VAR_HANDLE", "WHILE"];
 
 pub fn write(fixtures: &[Fixture]) -> String {
     let supported: BTreeSet<_> = supported_operators().collect();
