@@ -159,6 +159,23 @@ pub struct Patch<'a> {
     start: u32,
 }
 
+/// A [`Patch`] as runs of evenly spaced taps. Each run starts one row of the filter after the one before.
+#[derive(Clone, Copy)]
+pub struct Runs {
+    /// The offset in the input of the first tap.
+    pub start: u32,
+    /// Its number in the filter.
+    pub first_tap: u32,
+    /// How many runs there are.
+    pub count: u32,
+    /// Elements from one run to the next.
+    pub run_pitch: u32,
+    /// The taps in each run.
+    pub length: u32,
+    /// Elements from one tap to the next.
+    pub pitch: u32,
+}
+
 impl Patch<'_> {
     /// How many there are.
     #[inline(always)]
@@ -177,6 +194,22 @@ impl Patch<'_> {
             start: self.start.wrapping_add(((top - self.rows.start) * axis.dilation).wrapping_mul(axis.input_pitch)),
             window: self.window,
         })
+    }
+
+    /// The taps as runs, which are as long as can be.
+    #[inline(always)]
+    pub fn runs(&self) -> Runs {
+        let Window { rows, columns } = self.window;
+        let (height, width) = (self.rows.len() as u32, self.columns.len() as u32);
+        let (down, along) =
+            (rows.dilation.wrapping_mul(rows.input_pitch), columns.dilation.wrapping_mul(columns.input_pitch));
+        let first_tap = self.rows.start.wrapping_mul(columns.taps).wrapping_add(self.columns.start);
+        let runs = Runs { start: self.start, first_tap, count: height, run_pitch: down, length: width, pitch: along };
+        if width == columns.taps && (width == 1 || down == along.wrapping_mul(width)) {
+            Runs { count: 1, length: self.count(), pitch: if width == 1 { down } else { along }, ..runs }
+        } else {
+            runs
+        }
     }
 
     /// Folds over the taps in order, giving `step` each one's number in the filter and its offset in the input.

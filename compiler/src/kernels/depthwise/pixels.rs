@@ -30,8 +30,10 @@ pub(super) fn calls(choice: &mut Choice<'_>, layer: &Layer) -> Result<Vec<Call>>
     let scales = choice.store(filters.iter().map(scale).collect::<Vec<_>>().as_bytes());
 
     let (window, pixels) = (&conv.window, u64::from(conv.window.pixels()));
-    let (taps, rows) = (real_taps(&window.rows) * real_taps(&window.columns), real_taps(&window.rows));
-    let quad = 16 * taps + 10 * rows * u64::from(window.columns.output) + pixels * if amplifies { 150 } else { 70 };
-    let cost = 300 + 60 * pixels + u64::from(conv.groups.div_ceil(4)) * quad;
+    let taps = real_taps(&window.rows) * real_taps(&window.columns);
+    let is_one_run = window.columns.taps == 1 || window.columns.output == 1 && window.columns.padding == 0;
+    let runs = if is_one_run { pixels } else { real_taps(&window.rows) * u64::from(window.columns.output) };
+    let quad = if amplifies { 20 * taps + 45 * runs + 150 * pixels } else { 15 * taps + 16 * runs + 56 * pixels };
+    let cost = 250 + 200 * pixels + u64::from(conv.groups.div_ceil(4)) * quad;
     Ok(vec![choice.call(kernel, &[choice.slot(0), weights, scales, choice.slot(4)], cost)?])
 }

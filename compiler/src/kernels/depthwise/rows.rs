@@ -72,8 +72,8 @@ fn cost(kernel: &DepthwiseRows) -> u64 {
     let widened = u64::from(rows.output.div_ceil(kernel.band) * kernel.band_rows());
     let values = u64::from(columns.input).min(width * stride + 2 * pairs * pieces);
     let (groups, short) = (u64::from(kernel.channels.div_ceil(8)), u64::from(kernel.channels % 8));
-    let widening = widened * (groups * (60 + 17 * values) + values * if short > 0 { 20 + 8 * short } else { 0 });
-    let calls = groups * u64::from(kernel.multiplier) * height * (200 + 25 * blocks);
+    let widening = widened * (groups * (90 + 20 * values) + values * if short > 0 { 20 + 8 * short } else { 0 });
+    let calls = groups * u64::from(kernel.multiplier) * height * (220 + 25 * blocks);
     let clearing = u64::from(kernel.scratch_bytes()) / 2;
-    500 + clearing + widening + calls + u64::from(kernel.channels * kernel.multiplier) * channel
+    700 + clearing + groups * 200 + widening + calls + u64::from(kernel.channels * kernel.multiplier) * channel
 }

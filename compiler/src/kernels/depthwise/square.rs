@@ -59,10 +59,12 @@ fn fit(filter: &Filter) -> Option<SquareFilter> {
     }
     // The tile saturates to a whole byte, so the proof must not count on a narrower clamp.
     let ramp = channel.ramp()?.within(Clamp { min: -128, max: 127 });
-    let slope = libm::ldexp(channel.multiplier.mantissa.into(), channel.multiplier.shift - 31 + BITS as i32);
     let (least, greatest) = (*channel.sums.start(), *channel.sums.end());
-    let farthest =
-        (least + channel.bias).abs().max((greatest + channel.bias).abs()) + (1 << (BITS + 8)) / (slope as i64).max(1);
+    let slope = libm::ldexp(channel.multiplier.mantissa.into(), channel.multiplier.shift - 31 + BITS as i32);
+    // With a single threshold the slope is free, and one that is very small would need too large a bias.
+    let is_step = channel.result(greatest) - channel.result(least) == 1;
+    let slope = if is_step { slope.max(libm::ldexp(0.5, BITS as i32) / (greatest - least) as f64) } else { slope };
+    let farthest = greatest - least + (1 << (BITS + 7)) / (slope as i64).max(1);
     let largest = filter.weights.iter().map(|weight| i64::from(*weight).abs()).max()?;
     let most_gain = (i64::from(i16::MAX) / largest).min(i64::from(i32::MAX) / farthest).max(1);
     (1..=most_gain).rev().take(TRIES).find_map(|gain| {
@@ -91,6 +93,6 @@ fn cost(kernel: &Depthwise3x3) -> u64 {
     let edges = 3 * height - real_taps(rows);
     let row = 5 * loaded + width * (6 + finish) + width * 2 / 3 + 14;
     let bands = u64::from(rows.output.div_ceil(kernel.band));
-    let channel = (height * row).saturating_sub(edges * 2 * loaded) + 14 * edges + 30 * bands;
+    let channel = (height * row).saturating_sub(edges * (loaded + 3 * width)) + 22 * edges + 30 * bands;
     300 + u64::from(kernel.multiplier) * (200 * bands + u64::from(kernel.channels) * channel)
 }

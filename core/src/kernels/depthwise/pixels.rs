@@ -43,6 +43,17 @@ pub struct PixelScale {
     pub factor: [i32; 2],
 }
 
+/// One output pixel, with the step's whole input, weights and scales.
+#[cfg(arm_dsp)]
+pub(super) struct Pixel<'a> {
+    pub kernel: &'a DepthwisePixels,
+    pub runs: crate::kernels::Runs,
+    pub input: View<'a, i8>,
+    pub weights: View<'a, u32>,
+    pub scales: View<'a, PixelScale>,
+    pub output: crate::schedule::ViewMut<'a, i8>,
+}
+
 impl DepthwisePixels {
     /// The first channel of each set of four that is computed together. The last set may overlap the one before.
     #[inline(always)]
@@ -78,6 +89,12 @@ impl DepthwisePixels {
             }
         };
         call.window.for_each_patch(|pixel, patch| {
+            #[cfg(arm_dsp)]
+            if !amplifies {
+                let output = output.slice(pixel, call.channels as usize)?;
+                super::dsp::pixel::<FORM>(&Pixel { kernel: &call, runs: patch.runs(), input, weights, scales, output });
+                return Ok(());
+            }
             call.quads().enumerate().try_for_each(|(quad, channel)| {
                 let sums = call.sums(patch, input.skip(channel)?, weights.slice(quad * taps, taps)?)?;
                 let scales = scales.slice(channel, 4)?.iter();
@@ -89,7 +106,7 @@ impl DepthwisePixels {
         })
     }
 
-    /// `input` starts at a quad's first channel, and `filter` is that quad's.
+    /// The portable tile. `input` starts at a quad's first channel, and `filter` is that quad's.
     #[inline(always)]
     #[allow(unsafe_code)]
     fn sums(&self, patch: &Patch<'_>, input: View<'_, i8>, filter: View<'_, u32>) -> Result<[i32; 4], Fault> {

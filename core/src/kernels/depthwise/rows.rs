@@ -219,7 +219,7 @@ impl DepthwiseRows {
     }
 
     /// Widens the first `channels` channels of the first `rows` rows of `input`.
-    #[inline(never)]
+    #[inline(always)]
     fn widen(
         &self,
         input: View<'_, i8>,

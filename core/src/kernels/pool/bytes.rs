@@ -4,8 +4,8 @@ use super::Pooling;
 use crate::{
     Fault,
     kernels::{
-        Clamp, DType, Patch, Window,
-        lanes::{add_even_bytes, add_odd_bytes, max_bytes, min_bytes, splat_byte},
+        Clamp, DType, Patch, Runs, Window,
+        lanes::{add_even_bytes, add_odd_bytes, add_rounded_product, max_bytes, min_bytes, splat_byte},
     },
     schedule::{Call, Footprint, View, ViewMut},
 };
@@ -34,7 +34,24 @@ const HALF_TAPS: u32 = 256;
 /// The most taps for which a multiplication by a reciprocal divides every sum exactly: `256 * taps^2 < 2^30`.
 const MOST_TAPS: u32 = 2047;
 
+crate::choice! {
+    /// The code that a [`PoolBytes`] runs, with the channels that it takes at once.
+    pub enum PoolMethod { Max4, Max8, Max16, Average4, Average8, LargeAverage4, LargeAverage8 }
+}
+
 impl PoolBytes {
+    const fn method(&self) -> PoolMethod {
+        match (self.pooling, self.channels, self.window.taps() > HALF_TAPS) {
+            (Pooling::Max, 16.., _) => PoolMethod::Max16,
+            (Pooling::Max, 8.., _) => PoolMethod::Max8,
+            (Pooling::Max, ..) => PoolMethod::Max4,
+            (_, 8.., false) => PoolMethod::Average8,
+            (_, 8.., true) => PoolMethod::LargeAverage8,
+            (.., false) => PoolMethod::Average4,
+            (.., true) => PoolMethod::LargeAverage4,
+        }
+    }
+
     const fn footprint(&self) -> Footprint {
         let can_average = self.window.columns.taps <= HALF_TAPS && self.window.taps() <= MOST_TAPS;
         Footprint::new()
@@ -44,80 +61,92 @@ impl PoolBytes {
             .read(DType::I8, self.window.input_extent(self.channels))
             .overlap(self.window.band_lead(1, self.channels))
             .write(DType::I8, self.window.output_extent(self.channels))
-            .with_form(self.pooling.form())
+            .with_form(self.method().form())
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         let [input, output] = call.operands()?;
-        let (input, output, channels) = (input.view()?, output.view_mut()?, call.channels as usize);
-        let pooling = call.pooling.unless_fixed(FORM);
-        call.window.for_each_patch(|pixel, patch| {
-            let output = output.slice(pixel, channels)?;
-            match (pooling, channels) {
-                (Pooling::Max, 16..) => call.max::<4>(patch, input, output),
-                (Pooling::Max, 8..) => call.max::<2>(patch, input, output),
-                (Pooling::Max, _) => call.max::<1>(patch, input, output),
-                (_, 16..) => call.average::<4>(patch, input, output),
-                (_, _) => call.average::<1>(patch, input, output),
-            }
-        })
+        let (input, output) = (input.view()?, output.view_mut()?);
+        match call.method().unless_fixed(FORM) {
+            PoolMethod::Max4 => call.max::<1>(input, output),
+            PoolMethod::Max8 => call.max::<2>(input, output),
+            PoolMethod::Max16 => call.max::<4>(input, output),
+            PoolMethod::Average4 => call.average(input, output, small_sums::<1>),
+            PoolMethod::Average8 => call.average(input, output, small_sums::<2>),
+            PoolMethod::LargeAverage4 => call.average(input, output, large_sums::<1>),
+            PoolMethod::LargeAverage8 => call.average(input, output, large_sums::<2>),
+        }
     }
 
     #[inline(never)]
-    fn max<const WORDS: usize>(
-        &self,
-        patch: &Patch<'_>,
-        input: View<'_, i8>,
-        output: ViewMut<'_, i8>,
-    ) -> Result<(), Fault> {
+    fn max<const WORDS: usize>(&self, input: View<'_, i8>, output: ViewMut<'_, i8>) -> Result<(), Fault> {
         let (min, max) = (splat_byte(self.clamp.min), splat_byte(self.clamp.max));
-        for_each_run::<WORDS>(output, |channel| {
-            let mut most = [min; WORDS];
-            for_each_tap(patch, input, channel, |words: [u32; WORDS]| {
-                most.iter_mut().zip(words).for_each(|(most, word)| *most = max_bytes(*most, word));
-            });
-            if max == splat_byte(127) { most } else { most.map(|most| min_bytes(most, max)) }
+        self.window.for_each_patch(|pixel, patch| {
+            let runs = patch.runs();
+            fill_pixel::<WORDS>(output.slice(pixel, self.channels as usize)?, |channel| {
+                let mut most = [min; WORDS];
+                for_each_tap(&runs, input, channel, |words: [u32; WORDS]| {
+                    most.iter_mut().zip(words).for_each(|(most, word)| *most = max_bytes(*most, word));
+                });
+                if max == splat_byte(127) { most } else { most.map(|most| min_bytes(most, max)) }
+            })
         })
     }
 
     #[inline(never)]
     fn average<const WORDS: usize>(
         &self,
-        patch: &Patch<'_>,
         input: View<'_, i8>,
         output: ViewMut<'_, i8>,
+        sums: impl Fn(&Patch<'_>, View<'_, i8>, usize) -> [[i32; 4]; WORDS],
     ) -> Result<(), Fault> {
-        let (min, max, taps) = (splat_byte(self.clamp.min), splat_byte(self.clamp.max), patch.count());
-        // A little over 2^30 / taps. The excess rounds halves away from zero, and is too small to change anything else.
-        let reciprocal = (1_u32 << 30).checked_div(taps).map_or(0, |quotient| quotient + 1) as i32;
-        let mean = |sum: i32| ((i64::from(sum * 4) * i64::from(reciprocal) + (1 << 31)) >> 32) as u8;
-        for_each_run::<WORDS>(output, |channel| {
-            let mut sums = [[0; 4]; WORDS];
-            for part in patch.parts(HALF_TAPS) {
-                let mut halves = [[0; 2]; WORDS];
-                for_each_tap(&part, input, channel, |words: [u32; WORDS]| {
-                    for ([even, odd], word) in halves.iter_mut().zip(words) {
-                        (*even, *odd) = (add_even_bytes(*even, word), add_odd_bytes(*odd, word));
-                    }
-                });
-                for (sums, [even, odd]) in sums.iter_mut().zip(halves) {
-                    let halves = [even, odd, even >> 16, odd >> 16];
-                    sums.iter_mut().zip(halves).for_each(|(sum, half)| *sum += i32::from(half as i16));
-                }
-            }
-            sums.map(|sums| min_bytes(max_bytes(u32::from_le_bytes(sums.map(mean)), min), max))
+        let (min, max) = (splat_byte(self.clamp.min), splat_byte(self.clamp.max));
+        let is_clamped = (min, max) != (splat_byte(-128), splat_byte(127));
+        self.window.for_each_patch(|pixel, patch| {
+            // A little over 2^30 / taps. The excess rounds halves away from zero, and is too small to do more.
+            let reciprocal = (1_u32 << 30).checked_div(patch.count()).map_or(0, |quotient| quotient + 1) as i32;
+            let mean = |sum: i32| add_rounded_product(0, sum * 4, reciprocal) as u8;
+            fill_pixel::<WORDS>(output.slice(pixel, self.channels as usize)?, |channel| {
+                let means = sums(patch, input, channel).map(|sums| u32::from_le_bytes(sums.map(mean)));
+                if is_clamped { means.map(|means| min_bytes(max_bytes(means, min), max)) } else { means }
+            })
         })
     }
 }
 
-/// Fills a pixel with what `pool` returns for each run of channels. The last run may overlap the one before.
+/// The sums of some channels over a patch of at most [`HALF_TAPS`].
 #[inline(always)]
-fn for_each_run<const WORDS: usize>(pixel: ViewMut<'_, i8>, pool: impl Fn(usize) -> [u32; WORDS]) -> Result<(), Fault> {
+fn small_sums<const WORDS: usize>(patch: &Patch<'_>, input: View<'_, i8>, channel: usize) -> [[i32; 4]; WORDS] {
+    let mut halves = [[0; 2]; WORDS];
+    let runs = patch.runs();
+    #[cfg(arm_dsp)]
+    let runs = super::dsp::sum_most(runs, input, channel, &mut halves);
+    for_each_tap(&runs, input, channel, |words: [u32; WORDS]| {
+        for ([even, odd], word) in halves.iter_mut().zip(words) {
+            (*even, *odd) = (add_even_bytes(*even, word), add_odd_bytes(*odd, word));
+        }
+    });
+    halves.map(|[even, odd]| [even, odd, even >> 16, odd >> 16].map(|half| i32::from(half as i16)))
+}
+
+#[inline(always)]
+fn large_sums<const WORDS: usize>(patch: &Patch<'_>, input: View<'_, i8>, channel: usize) -> [[i32; 4]; WORDS] {
+    let mut totals = [[0; 4]; WORDS];
+    for part in patch.parts(HALF_TAPS) {
+        let sums = small_sums::<WORDS>(&part, input, channel);
+        totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()).for_each(|(total, sum)| *total += sum);
+    }
+    totals
+}
+
+/// Fills a pixel with what `pool` returns for each set of channels. The last set may overlap the one before.
+#[inline(always)]
+fn fill_pixel<const WORDS: usize>(pixel: ViewMut<'_, i8>, pool: impl Fn(usize) -> [u32; WORDS]) -> Result<(), Fault> {
     let last = pixel.len().checked_sub(4 * WORDS).ok_or(Fault::OutOfBounds)?;
     let mut channel = 0;
     loop {
         let words = pool(channel);
-        // SAFETY: the run ends within the pixel.
+        // SAFETY: the set ends within the pixel.
         #[allow(unsafe_code)]
         unsafe {
             pixel.as_mut_ptr().add(channel).cast::<[u32; WORDS]>().write_unaligned(words)
@@ -129,19 +158,31 @@ fn for_each_run<const WORDS: usize>(pixel: ViewMut<'_, i8>, pool: impl Fn(usize)
     }
 }
 
-/// Visits a run of channels that [`for_each_run`] gave, at each tap of a patch of the step's window.
+/// Visits a set of channels that [`fill_pixel`] gave, at each tap of a patch of the step's window.
 #[inline(always)]
 fn for_each_tap<const WORDS: usize>(
-    patch: &Patch<'_>,
+    runs: &Runs,
     input: View<'_, i8>,
     channel: usize,
     mut visit: impl FnMut([u32; WORDS]),
 ) {
-    let start = input.as_ptr().wrapping_add(channel);
-    let Ok(()) = patch.fold((), |(), _, at| {
-        // SAFETY: the footprint covers every channel at each position that a patch visits.
-        #[allow(unsafe_code)]
-        visit(unsafe { start.add(at).cast::<[u32; WORDS]>().read_unaligned() });
-        Ok::<(), core::convert::Infallible>(())
-    });
+    // SAFETY: the footprint covers every channel at each tap of a patch.
+    #[allow(unsafe_code)]
+    let read = |tap: *const i8| unsafe { tap.cast::<[u32; WORDS]>().read_unaligned() };
+    let (mut first, pitch) =
+        (input.as_ptr().wrapping_add(channel).wrapping_add(runs.start as usize), runs.pitch as usize);
+    for _ in 0..runs.count {
+        let mut tap = first;
+        if runs.length % 2 == 1 {
+            visit(read(tap));
+            tap = tap.wrapping_add(pitch);
+        }
+        for _ in 0..runs.length / 2 {
+            let (this, next) = (read(tap), read(tap.wrapping_add(pitch)));
+            visit(this);
+            visit(next);
+            tap = tap.wrapping_add(pitch.wrapping_mul(2));
+        }
+        first = first.wrapping_add(runs.run_pitch as usize);
+    }
 }

@@ -1,8 +1,10 @@
 //! Pooling.
 
 mod bytes;
+#[cfg(arm_dsp)]
+mod dsp;
 
-pub use bytes::*;
+pub use bytes::PoolBytes;
 
 use super::{Clamp, DType, Stored, Window};
 use crate::{

@@ -4,8 +4,10 @@
 
 #![allow(unsafe_code)]
 
+mod pixels;
 mod rows;
 mod square;
 
+pub(super) use pixels::pixel;
 pub(super) use rows::row;
 pub(super) use square::square;

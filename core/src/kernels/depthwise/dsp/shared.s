@@ -1,4 +1,4 @@
-@ Macros that both tiles use, and purge when they end.
+@ Macros that the tiles share, and purge when they end.
 
 .cpu cortex-m33
 

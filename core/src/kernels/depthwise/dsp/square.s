@@ -56,6 +56,10 @@
         .endif
         .if \edge == 0
             pkhbt r2, r2, r3, lsl #16
+        .elseif \edge == 1
+            pkhbt r2, r4, r2, lsl #16
+        .else
+            pkhbt r2, r2, r4, lsl #16
         .endif
         .if {count} == 0
             ldr r3, [sp, #{job_input_pitch}]
@@ -65,14 +69,10 @@
 
     @ to = from + the column times one column of the filter.
     .macro weigh edge, to, from, outer, half, middle, values=r4
+        smlad \to, r2, \outer, \from
         .if \edge == 0
-            smlad \to, r2, \outer, \from
-        .elseif \edge == 1
-            smlabt \to, r2, \outer, \from
-        .else
-            smlabb \to, r2, \outer, \from
+            smlab\half \to, \values, \middle, \to
         .endif
-        smlab\half \to, \values, \middle, \to
     .endm
 
     .macro emit
@@ -192,12 +192,21 @@
         move sub, r1, .Lmoved
     .endm
 
-    @ Adds a row of padding to the bias.
+    @ Adds a row of padding to the bias, and puts the middle weights in the place of that row's.
     .macro pad half
         ldr r2, [sp, #{blank}]
         .irp outer, r6, r7, r8
             smlab\half r11, r2, \outer, r11
         .endr
+        .ifc \half, b
+            bfi r6, r9, #0, #16
+            pkhtb r7, r7, r9, asr #16
+            bfi r8, r10, #0, #16
+        .else
+            pkhbt r6, r6, r9, lsl #16
+            pkhbt r7, r7, r9
+            pkhbt r8, r8, r10, lsl #16
+        .endif
     .endm
 
     enter {words}
@@ -216,10 +225,13 @@
         ldr r2, [sp, #{job_top}]
         cmp r2, #0
         beq 2f
-        str r11, [sp, #{rows_left}]
         pad b
         row 1, {edge_unrolled}
-        ldr r11, [sp, #{rows_left}]
+        ldr r2, [sp]
+        ldr r6, [r2, #-28]
+        ldr r7, [r2, #-24]
+        ldr r8, [r2, #-20]
+        ldr r11, [r2, #-8]
     .endif
 2:  ldr r4, [sp, #{middle}]
     cmp r4, #0
