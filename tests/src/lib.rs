@@ -3,7 +3,9 @@
 //! `TINWORK_FILTER` narrows any such test to the folders that match a pattern, such as `conv_2d-i8*`, and
 //! `TINWORK_CORPUS` names a folder of real models.
 
+pub mod differential;
 mod folder;
+pub mod layers;
 
 use std::{
     env,

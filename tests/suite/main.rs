@@ -3,6 +3,7 @@
 mod archives;
 mod corruption;
 mod images;
+mod kernels;
 mod models;
 mod simulator;
 

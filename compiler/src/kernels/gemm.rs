@@ -242,9 +242,9 @@ impl Scheme {
             words.extend((first..first + GROUP).map(|channel| self.starts[channel].wrapping_add(carried(channel))));
             let mut steps = vec![[[0_i16; 2]; 2]; gemm.steps as usize];
             for (element, position) in positions.iter().enumerate() {
-                for pair in 0..2 {
+                for (pair, halves) in steps[position / 2].iter_mut().enumerate() {
                     let (even, odd) = (weight(first + 2 * pair, element), weight(first + 2 * pair + 1, element));
-                    steps[position / 2][pair][position % 2] = 256 * even + if is_summed { odd } else { odd & 0xff };
+                    halves[position % 2] = 256 * even + if is_summed { odd } else { odd & 0xff };
                 }
             }
             words

@@ -8,6 +8,7 @@ mod depthwise;
 mod gemm;
 mod pool;
 pub(crate) mod requantize;
+mod winograd;
 
 use tinwork::{
     Core,
@@ -15,8 +16,8 @@ use tinwork::{
 };
 
 use crate::{
-    Options, Result, Settings,
-    plan::{Buffers, Call, Routine, Slot, Task, Work},
+    Optimize, Options, Result, Settings,
+    plan::{self, Buffers, Call, Routine, Slot, Spare, Task, Work},
 };
 
 /// Looks at a call to a plain kernel, and offers what could replace it.
@@ -30,17 +31,19 @@ const FAMILIES: &[Family] = &[
     pool::offer,
     copy::offer,
     gemm::offer,
+    winograd::offer,
 ];
 
 /// Replaces each plain call by the cheapest variant that gives the same results.
 pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Options) -> Result<()> {
-    for Task { origin, work } in std::mem::take(&mut routine.tasks) {
+    let spare = plan::spare_bytes(routine, buffers);
+    for (Task { origin, work }, spare) in std::mem::take(&mut routine.tasks).into_iter().zip(spare) {
         let Work::Call(plain) = work else {
             routine.tasks.push(Task { origin, work });
             continue;
         };
         let mut choice =
-            Choice { plain, settings: &options.settings, buffers, variants: Vec::new(), notes: Vec::new() };
+            Choice { plain, spare, settings: &options.settings, buffers, variants: Vec::new(), notes: Vec::new() };
         FAMILIES.iter().for_each(|family| family(&mut choice));
         let calls = choice.decide();
         routine.tasks.extend(calls.into_iter().map(|call| Task { origin: origin.clone(), work: Work::Call(call) }));
@@ -63,6 +66,7 @@ impl Variant {
 /// A plain call, and the variants offered for it so far.
 struct Choice<'a> {
     plain: Call,
+    spare: Spare,
     settings: &'a Settings,
     buffers: &'a mut Buffers,
     variants: Vec<Variant>,
@@ -91,6 +95,18 @@ impl Choice<'_> {
         let used = self.plain.uses().nth(operand).filter(|used| used.span.access == Access::Read)?;
         let bytes = self.buffers.data(used.slot)?.get(..used.span.bytes as usize)?;
         bytes.chunks_exact(size_of::<T>()).map(|element| T::read_from_bytes(element).ok()).collect()
+    }
+
+    /// Whether the scratch of `kernel`, whose first operand is the plain call's, is worth its speed: it must leave the
+    /// arena about as small as it would be with no scratch and no overlap.
+    fn can_spare_scratch(&self, kernel: &impl Kernel) -> bool {
+        let footprint = kernel.footprint();
+        let of = |access| footprint.spans().iter().filter(move |span| span.access == access);
+        let (Some(input), Some(output)) = (of(Access::Read).next(), of(Access::Write).next()) else { return false };
+        let shared = if self.spare.frees_input { (output.bytes - output.clearance(input)).min(input.bytes) } else { 0 };
+        let allowed =
+            if self.settings.optimize == Optimize::Speed { self.spare.bytes + shared as usize + 4096 } else { 0 };
+        of(Access::Scratch).map(|span| span.bytes as usize).sum::<usize>() <= allowed
     }
 
     /// Stores packed data. It takes no flash unless a variant that uses it is chosen.

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use tinwork::schedule::{Access, FlowKind};
+use tinwork::schedule::{Access, FlowKind, Region};
 
-use super::{BufferId, Routine, Work};
+use super::{BufferId, Buffers, Routine, Work};
 
 /// The first and last moment of a buffer. Task `i` runs at moment `i + 1`; inputs are written at 0, and outputs are
 /// read after the last task.
@@ -62,4 +62,34 @@ pub(super) fn lifetimes(routine: &Routine) -> BTreeMap<BufferId, Lifetime> {
         }
     }
     found.into_iter().map(|(buffer, (life, _))| (buffer, life)).collect()
+}
+
+/// The room that a task has before it becomes the peak of the arena.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spare {
+    /// How many fewer bytes are in use during it than at the peak.
+    pub bytes: usize,
+    /// Whether nothing later needs its first operand.
+    pub frees_input: bool,
+}
+
+/// The room of each task.
+pub(crate) fn spare_bytes(routine: &Routine, buffers: &Buffers) -> Vec<Spare> {
+    let mut lifetimes = lifetimes(routine);
+    lifetimes.retain(|buffer, _| buffers[*buffer].region == Region::Arena);
+    let mut in_use = vec![0; moment(routine.tasks.len()) + 2];
+    for (buffer, life) in &lifetimes {
+        in_use[life.first] += buffers[*buffer].bytes as isize;
+        in_use[life.last + 1] -= buffers[*buffer].bytes as isize;
+    }
+    (1..in_use.len()).for_each(|at| in_use[at] += in_use[at - 1]);
+    let peak = in_use.iter().copied().max().unwrap_or(0);
+    let spare = |(index, task): (usize, &super::Task)| {
+        let input = task.uses().first().and_then(|used| lifetimes.get(&used.slot.buffer));
+        Spare {
+            bytes: (peak - in_use[moment(index)]) as usize,
+            frees_input: input.is_some_and(|life| life.last == moment(index)),
+        }
+    };
+    routine.tasks.iter().enumerate().map(spare).collect()
 }

@@ -16,6 +16,7 @@ mod views;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use evaluate::evaluate;
+pub(crate) use lifetimes::{Spare, spare_bytes};
 pub use lowering::{Lowering, Pass};
 pub use place::Placement;
 pub(crate) use place::{Layout, place};

@@ -21,6 +21,9 @@ use crate::{Result, ensure};
 /// Words are loaded fastest from a multiple of this, whatever a footprint requires.
 const MIN_ALIGNMENT: usize = 4;
 
+/// How many conflicts between blocks the search may look at, from each starting order.
+const SEARCH_EFFORT: usize = 50_000;
+
 /// Where and when a buffer lies in RAM.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
@@ -162,17 +165,32 @@ fn pack(blocks: &[Block]) -> (usize, Vec<usize>) {
         |block| (Reverse(block.bytes * (block.life.last - block.life.first + 1)), 0),
         |block| (Reverse(block.life.last), 0),
     ];
-    let attempts = orders.map(|key| {
+    // The search is bounded, so that compile time stays linear in the size of a large model.
+    let rounds =
+        (SEARCH_EFFORT / blocks.iter().map(|block| block.conflicts.len() + 1).sum::<usize>().max(1)).clamp(1, 64);
+    let mut best: Option<(usize, Vec<usize>)> = None;
+    for key in orders {
         let mut order: Vec<usize> = (0..blocks.len()).collect();
         order.sort_by_key(|at| key(&blocks[*at]));
-        let mut offsets = vec![None; blocks.len()];
-        for at in order {
-            offsets[at] = Some(lowest_free(&blocks[at], &offsets));
+        for _ in 0..rounds {
+            let mut offsets = vec![None; blocks.len()];
+            for at in order.iter().copied() {
+                offsets[at] = Some(lowest_free(&blocks[at], &offsets));
+            }
+            let offsets: Vec<usize> = offsets.into_iter().flatten().collect();
+            let ends = order.iter().map(|at| offsets[*at] + blocks[*at].bytes);
+            let (topmost, size) = ends.enumerate().max_by_key(|(_, end)| *end).unwrap_or_default();
+            if best.as_ref().is_none_or(|(least, _)| size < *least) {
+                best = Some((size, offsets));
+            }
+            if topmost == 0 {
+                break;
+            }
+            // The block that decided the size gets first choice in the next round.
+            order[..=topmost].rotate_right(1);
         }
-        let offsets: Vec<usize> = offsets.into_iter().flatten().collect();
-        (blocks.iter().zip(&offsets).map(|(block, offset)| offset + block.bytes).max().unwrap_or(0), offsets)
-    });
-    attempts.into_iter().min_by_key(|(size, _)| *size).unwrap_or_default()
+    }
+    best.unwrap_or_default()
 }
 
 fn lowest_free(block: &Block, offsets: &[Option<usize>]) -> usize {

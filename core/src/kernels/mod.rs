@@ -22,6 +22,7 @@ mod softmax;
 mod unary;
 mod walk;
 mod window;
+mod winograd;
 
 pub use add::*;
 pub use binary::*;
@@ -41,6 +42,7 @@ pub use softmax::*;
 pub use unary::*;
 pub use walk::*;
 pub use window::*;
+pub use winograd::*;
 
 use crate::schedule::{Entry, KernelSet};
 pub use crate::{math::Multiplier, tensor::DType};
@@ -90,4 +92,5 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Unary>(),
     Entry::of::<WideSoftmax>(),
     Entry::of::<Svdf>(),
+    Entry::of::<Winograd>(),
 ]);

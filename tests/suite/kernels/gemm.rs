@@ -1,0 +1,120 @@
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use tinwork::kernels::{Epilogue, Gemm, Packing};
+use tinwork_compiler::{
+    Core, DType, Graph, Optimize, Options,
+    graph::Element,
+    operators::{Activation, FullyConnected},
+};
+use tinwork_tests::{
+    differential::{Trial, everywhere},
+    layers::{ConvLayer, single},
+};
+
+fn random_trial(rng: &mut Rng) -> Trial {
+    let mut layer = ConvLayer::random(rng);
+    layer.depth = layer.depth.max(layer.groups.min(2));
+    match rng.u8(..8) {
+        0 => layer.dtype = DType::I16,
+        1 | 2 => layer = ConvLayer { size: [1; 3], taps: [1, 1], depth: rng.usize(2..300), ..layer },
+        _ => {}
+    }
+    let mut options = Options::from(Core::M4);
+    options.settings.optimize = if rng.u8(..4) == 0 { Optimize::Ram } else { Optimize::Speed };
+    Trial::new(&layer, &layer.graph(), &options)
+}
+
+#[test]
+fn random_layers_match_the_plain_kernel() {
+    let mut rng = Rng::with_seed(1);
+    let trials: Vec<_> = (0..600).map(|_| random_trial(&mut rng)).collect();
+    for sample in [&trials[..], &trials[..150]] {
+        let steps = sample.iter().flat_map(Trial::steps::<Gemm>);
+        let kinds: BTreeSet<_> = steps.map(|gemm| (gemm.lanes, gemm.packing, gemm.epilogue)).collect();
+        assert!(kinds.len() >= 8, "the layers reach only {kinds:?}");
+    }
+    assert!(trials.iter().filter(|trial| trial.steps::<Gemm>().next().is_some()).count() > 560);
+    everywhere(&trials, 150);
+}
+
+/// Every length up to past the second pass of the loop, since the tiles are written out for each.
+#[test]
+fn every_patch_length_matches() {
+    let lengths = (1..=100).map(|depth| ([1, 2, depth], 4)).chain((1..=150).step_by(2).map(|depth| ([1, 1, depth], 5)));
+    let layers = lengths.map(|(input, channels)| ConvLayer::typical(input[2] as u64, input, channels));
+    let trials: Vec<_> = layers.map(|layer| Trial::new(&layer, &layer.graph(), &Core::M4.into())).collect();
+    everywhere(&trials, trials.len());
+}
+
+/// Two rows through a fully connected layer with the given rows of weights.
+fn matrix(rows: &[Vec<i8>], bias: i32, factor: f32, output: Element, activation: Activation) -> Trial {
+    let (input, operator) = (
+        Element::quantized(DType::I8, 1.0, 0),
+        FullyConnected { output: Some(output), activation, ..Default::default() },
+    );
+    let graph: Graph = single(&operator, input.shaped([2, rows[0].len()]), |builder| {
+        let ty = Element::quantized(DType::I8, factor, 0).shaped([rows.len(), rows[0].len()]);
+        Ok(vec![builder.constant(ty, &rows.concat())?, builder.list(&vec![bias; rows.len()])?])
+    });
+    Trial::new((rows[0].len(), bias, factor), &graph, &Core::M4.into())
+}
+
+fn scheme(trial: &Trial) -> (Packing, Epilogue) {
+    trial.steps::<Gemm>().map(|gemm| (gemm.packing, gemm.epilogue)).next().expect("the layer takes the tuned kernel")
+}
+
+#[test]
+fn each_proof_holds_at_its_bound_and_falls_back_past_it() {
+    let signed = |rows: &[Vec<i8>], bias, factor| {
+        matrix(rows, bias, factor, Element::quantized(DType::I8, 1.0, 0), Activation::None)
+    };
+    let relu = |rows: &[Vec<i8>]| matrix(rows, 0, 3.1e-5, Element::quantized(DType::I8, 1.0, -128), Activation::Relu);
+    // Weights whose sum is `total`, in four equal channels.
+    let summing_to = |total: usize| vec![[vec![127; total / 127], vec![(total % 127) as i8]].concat(); 4];
+    let pair = |even: i8, odd: i8| [vec![even; 8], vec![odd; 8], vec![3; 8], vec![-5; 8]];
+    let (summed, apart) = ((Packing::Summed, Epilogue::Rounded), (Packing::Apart, Epilogue::Rounded));
+    let cases = [
+        // An even channel's sum, 256 times over, must fit 32 bits: -128 * 65,536 just does.
+        (signed(&summing_to(65_536), 0, 1.3e-5), summed),
+        (signed(&summing_to(65_537), 0, 1.3e-5), apart),
+        (signed(&summing_to(65_536), -1, 1.3e-5), apart),
+        // A fitted sum may start anywhere, so only its span counts: 255 * 256 * 65,793 is the last below 2^32.
+        (relu(&summing_to(65_700)), (Packing::Summed, Epilogue::Fitted)),
+        (relu(&summing_to(65_794)), apart),
+        // 256 * -128 leaves no room for a negative neighbour.
+        (signed(&pair(-128, 0), 0, 1e-3), summed),
+        (signed(&pair(-128, -1), 0, 1e-3), apart),
+        // The second rounding needs a shift to the right.
+        (signed(&pair(1, -1), 0, 0.499), summed),
+        (signed(&pair(1, -1), 0, 0.5), (Packing::Apart, Epilogue::Plain)),
+        // Doubling a sum must not overflow.
+        (signed(&summing_to(100), (1 << 30) - 12_701, 1.1e-7), apart),
+        (signed(&summing_to(100), (1 << 30) - 12_700, 1.1e-7), (Packing::Apart, Epilogue::Plain)),
+    ];
+    let (trials, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+    assert_eq!(trials.iter().map(scheme).collect::<Vec<_>>(), expected);
+    everywhere(&trials, trials.len());
+}
+
+/// With weights of 1 and 127 on two inputs, 65,536 rows reach every sum in the layer's range.
+#[test]
+fn fitted_constants_are_exact_for_every_sum() {
+    let mut rng = Rng::with_seed(2);
+    let all_pairs: Vec<u8> = (0..=u16::MAX).flat_map(u16::to_le_bytes).collect();
+    let trial = |spread: f32| {
+        let scales: Vec<f32> = (0..8).map(|_| 0.004 * (spread * rng.f32()).exp2()).collect();
+        let biases: Vec<i32> = (0..8).map(|_| rng.i32(0..20_000)).collect();
+        let output = Some(Element::quantized(DType::I8, 1.0, -128));
+        let operator = FullyConnected { output, activation: Activation::Relu, ..Default::default() };
+        let graph = single(&operator, Element::quantized(DType::I8, 1.0, 5).shaped([1 << 16, 2]), |builder| {
+            let filter =
+                builder.constant(Element::per_channel(DType::I8, 0, &scales).shaped([8, 2]), &[1_i8, 127].repeat(8))?;
+            Ok(vec![filter, builder.list(&biases)?])
+        });
+        Trial::new(&scales, &graph, &Core::M4.into()).with_inputs(&graph, vec![all_pairs.clone()])
+    };
+    let trials = [0.5, 2.0, 6.0].map(trial);
+    assert!(trials.iter().all(|trial| scheme(trial).1 == Epilogue::Fitted));
+    everywhere(&trials, trials.len());
+}
