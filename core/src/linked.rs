@@ -102,9 +102,8 @@ pub fn fill_default(program: &impl Program, arena: &mut [u8], port: u32) {
 }
 
 /// Runs all of `schedule` in `ram`, which holds the arena and then the state.
-#[inline(always)]
-pub fn execute(program: &impl Program, ram: &mut [u8], schedule: Schedule) -> Result<(), RunError> {
-    Cursor::new(schedule).finish(program, &memory(program, ram, schedule.start)?)
+pub fn execute<const N: usize>(program: &impl Program, ram: &mut Arena<N>, schedule: Schedule) -> Result<(), RunError> {
+    Cursor::new(schedule).finish(program, &memory(program, ram.bytes_mut(), schedule.start)?)
 }
 
 #[inline(always)]
@@ -173,7 +172,7 @@ impl<'a, P: Program, const N: usize, O> Run<'a, P, N, O> {
 impl<P: Program, const N: usize, O> Drop for Run<'_, P, N, O> {
     fn drop(&mut self) {
         if let Some(ram) = self.ram.take().filter(|_| self.has_started && !self.cursor.is_done()) {
-            _ = execute(&self.program, ram.bytes_mut(), self.program.about().reset);
+            _ = execute(&self.program, ram, self.program.about().reset);
         }
     }
 }

@@ -144,11 +144,11 @@ impl<'a> Pool<'a> {
     }
 
     /// Accepts a request whose result goes to `handler`, on its stream's thread, or gives it back if the pool is full.
-    pub fn submit<P: Program + Sync, I: Inputs + Send + 'a>(
+    pub fn submit<'p: 'a, P: Program + Sync, I: Inputs + Send + 'a>(
         &self,
-        request: Request<'a, P, I>,
-        handler: impl FnOnce(Result<Outputs<'a, '_, P>, Error>) + Send + 'a,
-    ) -> Result<(), Refused<Request<'a, P, I>>> {
+        request: Request<'p, P, I>,
+        handler: impl FnOnce(Result<Outputs<'p, '_, P>, Error>) + Send + 'a,
+    ) -> Result<(), Refused<Request<'p, P, I>>> {
         let board = lock(&self.shared.board);
         if board.in_flight >= self.limit {
             return Err(Refused { request, limit: self.limit });
@@ -158,21 +158,21 @@ impl<'a> Pool<'a> {
     }
 
     /// Accepts a request and returns a future of what `read` makes of its outputs, or gives it back if the pool is full.
-    pub fn request<P: Program + Sync, I: Inputs + Send + 'a, R: Send + 'a>(
+    pub fn request<'p: 'a, P: Program + Sync, I: Inputs + Send + 'a, R: Send + 'a>(
         &self,
-        request: Request<'a, P, I>,
-        read: impl FnOnce(Outputs<'a, '_, P>) -> Result<R, Error> + Send + 'a,
-    ) -> Result<Reply<R>, Refused<Request<'a, P, I>>> {
+        request: Request<'p, P, I>,
+        read: impl FnOnce(Outputs<'p, '_, P>) -> Result<R, Error> + Send + 'a,
+    ) -> Result<Reply<R>, Refused<Request<'p, P, I>>> {
         let (sender, receiver) = oneshot::channel();
         self.submit(request, move |result| drop(sender.send(result.and_then(read))))?;
         Ok(Reply(receiver))
     }
 
     /// Runs all the requests, waiting for room as needed, and returns what `read` makes of each, in their order.
-    pub fn batch<P: Program + Sync + 'a, I: Inputs + Send + 'a, R: Send + 'a>(
+    pub fn batch<'p: 'a, P: Program + Sync + 'p, I: Inputs + Send + 'a, R: Send + 'a>(
         &self,
-        requests: impl IntoIterator<Item = Request<'a, P, I>>,
-        read: impl FnOnce(Outputs<'a, '_, P>) -> Result<R, Error> + Clone + Send + 'a,
+        requests: impl IntoIterator<Item = Request<'p, P, I>>,
+        read: impl FnOnce(Outputs<'p, '_, P>) -> Result<R, Error> + Clone + Send + 'a,
     ) -> Vec<Result<R, Error>> {
         let submit = |request| {
             let ((sender, receiver), read) = (oneshot::channel(), read.clone());
@@ -185,11 +185,11 @@ impl<'a> Pool<'a> {
         replies.into_iter().map(Reply::wait).collect()
     }
 
-    fn accept<P: Program + Sync, I: Inputs + Send + 'a>(
+    fn accept<'p: 'a, P: Program + Sync, I: Inputs + Send + 'a>(
         &self,
         mut board: MutexGuard<'_, Board<'a>>,
-        request: Request<'a, P, I>,
-        handler: impl FnOnce(Result<Outputs<'a, '_, P>, Error>) + Send + 'a,
+        request: Request<'p, P, I>,
+        handler: impl FnOnce(Result<Outputs<'p, '_, P>, Error>) + Send + 'a,
     ) {
         let (context, permit) = (request.context.map(|mutex| ptr::from_ref(mutex).addr()), Permit(self.shared.clone()));
         let run = Box::new(move |arena: &mut [u8]| {

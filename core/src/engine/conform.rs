@@ -32,8 +32,21 @@ pub fn copy(source: Tensor<'_>, destination: &mut TensorMut<'_>) -> Result<(), M
     {
         return Err(Mismatch::Inexact { index, value: value.to_f32(), dtype });
     }
+    if destination.quantization().is_some()
+        && let Some(index) = first_nan(source)
+    {
+        return Err(Mismatch::Inexact { index, value: f32::NAN, dtype });
+    }
     let source = source.reshape(destination.shape(), Aliasing::Share)?;
     Ok(destination.import(&source)?)
+}
+
+fn first_nan(tensor: Tensor<'_>) -> Option<usize> {
+    match tensor.as_slice::<f32>() {
+        Ok(values) => values.iter().position(|value| value.is_nan()),
+        Err(_) if tensor.dtype().is_float() => tensor.values().position(|value| value.to_f32().is_nan()),
+        Err(_) => None,
+    }
 }
 
 /// Whether `value` is a whole number in the range where `dtype` has them all.

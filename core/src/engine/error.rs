@@ -120,7 +120,7 @@ pub enum Mismatch {
         /// The type of the quantised ones.
         quantized: DType,
     },
-    /// An integer would be rounded or saturated, or a real number would have to become an integer.
+    /// An integer would be rounded or saturated, a fraction would become a plain integer, or NaN would be quantised.
     Inexact {
         /// The first such element, in row-major order.
         index: usize,

@@ -129,9 +129,9 @@ impl<'p, P: Program> Engine<'p, P> {
         found.map(|(_, function)| function)
     }
 
-    /// The bytes of one arena.
+    /// The bytes of one arena, rounded up so that arenas can lie side by side.
     pub fn arena_bytes(&self) -> usize {
-        self.about().limits.arena as usize
+        (self.about().limits.arena as usize).div_ceil(ALIGNMENT).saturating_mul(ALIGNMENT)
     }
 
     /// The bytes of one context.

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Program,
-    schedule::{ALIGNMENT, Cursor, Progress, Tracer},
+    schedule::{Cursor, Progress, Tracer},
 };
 
 /// Is called once for each request that it was submitted with, when that has finished, failed or been cancelled.
@@ -65,7 +65,7 @@ impl<'a, P: Program, I: Inputs, const DEPTH: usize, R> Queue<'a, P, I, DEPTH, R>
     /// Cuts aligned `memory` into as many streams as it holds, up to `concurrency` and to `DEPTH`, and at least one.
     pub fn new(engine: Engine<'a, P>, memory: &'a mut [u8], concurrency: usize) -> Result<Self, Error> {
         const { assert!(DEPTH > 0, "a queue needs room for a request") };
-        let stride = engine.arena_bytes().div_ceil(ALIGNMENT).saturating_mul(ALIGNMENT);
+        let stride = engine.arena_bytes();
         region(Role::Arena, memory, stride)?;
         let streams = memory.len().checked_div(stride).unwrap_or(DEPTH).min(concurrency.max(1)).min(DEPTH);
         let (entries, arenas) = (RefCell::new(Vec::new()), RefCell::new(memory));

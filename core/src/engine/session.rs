@@ -73,6 +73,7 @@ impl<'p, 's, P: Program> Session<'p, 's, P> {
     ///
     /// - Its shape is the input's, with or without a leading batch axis of 1.
     /// - Real values (floats and quantised integers) become the nearest value that a float or quantised input has.
+    ///   A quantised input refuses NaN.
     /// - Plain integers of a quantised input's own type are its stored values; those of any other type are refused.
     /// - Anything else is converted only if no value changes.
     pub fn set<'k>(&mut self, key: impl Into<Key<'k>>, tensor: Tensor<'_>) -> Result<(), Error> {

@@ -20,7 +20,13 @@ pub(super) fn write(out: &mut String, compiled: &Compiled) {
         "pub use program::Program;
 
         /// All the RAM that the model works in.
-        pub type Arena = tinwork::linked::Arena<{ram}>;"
+        pub type Arena = tinwork::linked::Arena<{ram}>;
+        /// The bytes of each arena, if the engine runs the model.
+        pub const ARENA_BYTES: usize = {};
+        /// The bytes of each context, if the engine runs the model.
+        pub const STATE_BYTES: usize = {};",
+        (compiled.limits.arena as usize).next_multiple_of(tinwork::schedule::ALIGNMENT),
+        compiled.limits.state
     );
     let mut taken = HashSet::new();
     let mut interfaces = Vec::new();
@@ -125,7 +131,7 @@ impl Interface<'_> {
 
             /// Returns the model to its initial state.
             pub fn reset(&mut self) {{
-                {forget}_ = tinwork::linked::execute(&Program, self.arena.bytes_mut(), program::RESET);
+                {forget}_ = tinwork::linked::execute(&Program, self.arena, program::RESET);
             }}"
         );
         for Self { name, function, .. } in others {
@@ -216,7 +222,7 @@ impl Interface<'_> {
         let optional = accessors("input", &self.function.inputs).filter(|(_, port)| port.default.is_some());
         let defaults = optional.map(|(name, _)| format!("self.{name}();\n")).collect::<String>() + self.forget();
         let (schedule, steps) = (format!("program::FUNCTIONS[{}].schedule", self.index), self.function.schedule);
-        let execute = format!("tinwork::linked::execute(&Program, self.arena.bytes_mut(), {schedule})");
+        let execute = format!("tinwork::linked::execute(&Program, self.arena, {schedule})");
         let fallible = "Result<Outputs<'_>, tinwork::schedule::RunError>";
         let can_fail = self.compiled.steps[steps.start as usize..steps.end as usize].iter().any(can_fail);
         let (note, result, body) = match (can_fail, self.compiled.limits.state) {
