@@ -2,6 +2,8 @@
 
 mod add;
 mod channels;
+mod depthwise;
 mod gemm;
+mod pool;
 mod windows;
 mod winograd;

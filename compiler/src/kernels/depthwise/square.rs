@@ -52,7 +52,9 @@ fn exact(filter: &Filter) -> Result<SquareFilter> {
 /// A gain on the weights makes the bias finer than a unit of the sum, and each gain offers other slopes to try.
 fn fit(filter: &Filter) -> Option<SquareFilter> {
     /// The gains to try.
-    const TRIES: usize = 256;
+    const GAINS: usize = 256;
+    /// Where the true slope leaves the bias almost no room, one a little to either side leaves more.
+    const NUDGES: [i64; 13] = [0, 1, -1, 2, -2, 4, -4, 8, -8, 16, -16, 48, -48];
     let channel = &filter.channel;
     if let Some(level) = channel.constant() {
         return Some(arranged(filter, 0, level << (BITS - 30), 1 << 30));
@@ -67,16 +69,19 @@ fn fit(filter: &Filter) -> Option<SquareFilter> {
     let farthest = greatest - least + (1 << (BITS + 7)) / (slope as i64).max(1);
     let largest = filter.weights.iter().map(|weight| i64::from(*weight).abs()).max()?;
     let most_gain = (i64::from(i16::MAX) / largest).min(i64::from(i32::MAX) / farthest).max(1);
-    (1..=most_gain).rev().take(TRIES).find_map(|gain| {
-        let below = (slope / gain as f64) as i64;
-        [below, below + 1].into_iter().find_map(|factor| {
-            let stored = i32::try_from(factor).ok().filter(|factor| *factor > 0)?;
-            let offsets = ramp.offsets(gain * factor, BITS)?;
-            let bias = i64::try_from(offsets.end().div_euclid(factor.into())).ok()?;
-            let never_wraps = [least, greatest].iter().all(|sum| i32::try_from(gain * sum + bias).is_ok());
-            let is_exact = never_wraps && offsets.contains(&(i128::from(bias) * i128::from(factor)));
-            is_exact.then(|| arranged(filter, gain, bias as i32, stored))
-        })
+    let mut candidates = NUDGES.into_iter().flat_map(|nudge| {
+        (1..=most_gain)
+            .rev()
+            .take(GAINS)
+            .map(move |gain| (gain, ((slope / gain as f64).round() as i64).saturating_add(nudge)))
+    });
+    candidates.find_map(|(gain, factor)| {
+        let stored = i32::try_from(factor).ok().filter(|factor| *factor > 0)?;
+        let offsets = ramp.offsets(gain * factor, BITS)?;
+        let bias = i64::try_from(offsets.end().div_euclid(factor.into())).ok()?;
+        let never_wraps = [least, greatest].iter().all(|sum| i32::try_from(gain * sum + bias).is_ok());
+        let is_exact = never_wraps && offsets.contains(&(i128::from(bias) * i128::from(factor)));
+        is_exact.then(|| arranged(filter, gain, bias as i32, stored))
     })
 }
 
