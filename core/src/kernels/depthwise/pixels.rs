@@ -96,7 +96,7 @@ impl DepthwisePixels {
                 return Ok(());
             }
             call.quads().enumerate().try_for_each(|(quad, channel)| {
-                let sums = call.sums(patch, input.skip(channel)?, weights.slice(quad * taps, taps)?)?;
+                let sums = call.sums(patch, input, channel, weights.slice(quad * taps, taps)?)?;
                 let scales = scales.slice(channel, 4)?.iter();
                 output
                     .slice(pixel + channel, 4)?
@@ -106,15 +106,22 @@ impl DepthwisePixels {
         })
     }
 
-    /// The portable tile. `input` starts at a quad's first channel, and `filter` is that quad's.
+    /// The portable tile. `channel` is the first of a quad, and `filter` is that quad's.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn sums(&self, patch: &Patch<'_>, input: View<'_, i8>, filter: View<'_, u32>) -> Result<[i32; 4], Fault> {
+    fn sums(
+        &self,
+        patch: &Patch<'_>,
+        input: View<'_, i8>,
+        channel: usize,
+        filter: View<'_, u32>,
+    ) -> Result<[i32; 4], Fault> {
         let offset = splat_half(self.input_zero_point.wrapping_neg());
         patch.fold([0; 4], |[a, b, c, d], tap, at| {
             // SAFETY: the footprint covers every channel at each position that a patch visits, and each tap's weights.
-            let (values, weights) =
-                unsafe { (input.as_ptr().add(at).cast::<u32>().read_unaligned(), filter.as_ptr().add(tap).read()) };
+            let (values, weights) = unsafe {
+                (input.as_ptr().add(at + channel).cast::<u32>().read_unaligned(), filter.as_ptr().add(tap).read())
+            };
             let (even, odd) = (add_even_bytes(offset, values), add_odd_bytes(offset, values));
             let (even_weights, odd_weights) = (even_bytes(weights), odd_bytes(weights));
             Ok([

@@ -254,9 +254,15 @@ type Column = [u32; GROUP / 4];
 
 #[inline(never)]
 fn short_column(input: View<'_, i8>, start: usize, channels: usize) -> Column {
-    let values = input.slice(start, channels).into_iter().flat_map(View::iter);
-    let bytes = values.rev().fold(0u64, |bytes, value| bytes << 8 | u64::from(value as u8));
-    [bytes as u32, (bytes >> 32) as u32]
+    let word = |first: usize, count: usize| {
+        let values = input.slice(start + first, count);
+        values.map_or(0, |values| values.iter().rev().fold(0, |word, value| word << 8 | u32::from(value as u8)))
+    };
+    match channels {
+        4 => [word(0, 4), 0],
+        5.. => [word(0, 4), word(4, channels - 4)],
+        _ => [word(0, channels), 0],
+    }
 }
 
 /// Pairs up `lead` blank columns, none or one, and `count` real ones.
