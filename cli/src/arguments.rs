@@ -6,7 +6,9 @@ use clap::{
     Args,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use tinwork_compiler::{Compiled, CompiledFunction, Core, Graph, Optimize, Options, compile, import};
+use tinwork_compiler::{
+    Compiled, CompiledFunction, Core, Graph, KernelOption, Optimize, Options, Setting, compile, import, invalid,
+};
 use tinwork_sim::{Cases, Place, PortFile, Result};
 
 use crate::print::tell;
@@ -23,23 +25,32 @@ pub struct Model {
     /// A text file that names the classes, one a line
     #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     labels: Option<PathBuf>,
-    /// What to favour when speed and memory pull apart
-    #[arg(long, value_name = "GOAL", default_value = "speed", value_parser = goal(), help_heading = "Compiling")]
-    optimize: Optimize,
+    /// What to favour when speed and memory pull apart [default: speed]
+    #[arg(long, value_name = "GOAL", value_parser = goal(), help_heading = "Compiling")]
+    optimize: Option<Optimize>,
     /// Fail if the model needs more RAM than this
     #[arg(long, value_name = "BYTES", help_heading = "Compiling")]
     ram: Option<usize>,
-    /// Say why each step has the kernel that it has
+    /// Approximate float functions such as exp and tanh, which is faster
     #[arg(long, help_heading = "Compiling")]
-    pub explain: bool,
+    reduced_precision: bool,
+    /// Approximate nothing, whatever an archive was compiled with
+    #[arg(long, conflicts_with = "reduced_precision", help_heading = "Compiling")]
+    full_precision: bool,
+    /// Pick variant N for a step, or in place of N give it reduced-precision, no-tiling, trace-spans, verbose or auto
+    #[arg(long, value_name = "LABEL=N", value_parser = tune, help_heading = "Compiling")]
+    tune: Vec<Setting>,
+    /// Say why each step has the kernel that it has, and what would make it faster
+    #[arg(long, help_heading = "Compiling")]
+    explain: bool,
 }
 
 impl Model {
     /// Reads the model, and gives the options that compile it for `core`.
     pub fn open(&self, core: Core) -> Result<(Graph, Options)> {
         let mut options = Options::from(core);
-        (options.settings.optimize, options.settings.ram) = (self.optimize, self.ram);
-        let mut graph = import::open(&self.path, &options.operators)?;
+        let mut graph = import::open_with_settings(&self.path, &mut options)?;
+        options.settings.extend(self.changes());
         if let Some(name) = &self.function {
             graph.keep_function(name)?;
         }
@@ -49,14 +60,22 @@ impl Model {
         Ok((graph, options))
     }
 
+    /// The settings that the user gave, which override those of an archive.
+    fn changes(&self) -> impl Iterator<Item = Setting> {
+        let flags = [
+            self.optimize.map(Setting::Optimize),
+            self.ram.map(Setting::Ram),
+            self.reduced_precision.then_some(Setting::Enable(KernelOption::ReducedPrecision)),
+            self.full_precision.then_some(Setting::Disable(KernelOption::ReducedPrecision)),
+            self.explain.then_some(Setting::Enable(KernelOption::Verbose)),
+        ];
+        flags.into_iter().flatten().chain(self.tune.iter().cloned())
+    }
+
     /// Compiles what [`open`](Self::open) gave, and explains the result if the user asked for that.
     pub fn compile_graph(&self, graph: &Graph, options: &Options) -> Result<Compiled> {
         let compiled = compile(graph, options)?;
-        for step in compiled.steps.iter().filter(|_| self.explain) {
-            step.notes
-                .iter()
-                .for_each(|note| tell("note", &format!("`{}` ({}): {note}", step.label, step.kernel_name())));
-        }
+        compiled.explanation().for_each(|line| tell("note", &line));
         Ok(compiled)
     }
 
@@ -104,6 +123,12 @@ impl On {
 
 fn goal() -> impl TypedValueParser<Value = Optimize> {
     PossibleValuesParser::new(["speed", "ram"]).map(|name| if name == "ram" { Optimize::Ram } else { Optimize::Speed })
+}
+
+fn tune(text: &str) -> Result<Setting> {
+    let (label, tune) =
+        text.rsplit_once('=').ok_or_else(|| invalid!("expected LABEL=N; `inspect` shows the labels"))?;
+    Ok(Setting::Tune(label.into(), tune.parse()?))
 }
 
 /// Parses the name of a core.

@@ -27,6 +27,7 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
         routines.push(routine);
     }
     let compiled = assemble(graph, routines, buffers, options)?;
+    kernels::requests::check(&compiled)?;
     match options.settings.ram {
         Some(limit) if compiled.ram() > limit => {
             let peak = compiled.peak().map_or("the inputs", |step| &compiled.steps[step].label).into();
@@ -57,6 +58,7 @@ pub(crate) fn assemble(
     }
     let reset = functions.pop().map(|reset| reset.schedule).unwrap_or_default();
     let Layout { limits, constants, placements, .. } = layout;
+    let metadata = kernels::requests::record(graph.metadata.clone(), &steps, &options.settings);
     let mut compiled = Compiled {
         image: AlignedBytes::default(),
         settings: options.settings.clone(),
@@ -67,7 +69,7 @@ pub(crate) fn assemble(
         steps,
         placements,
         description: graph.description.clone(),
-        metadata: graph.metadata.clone().into_iter().collect(),
+        metadata,
     };
     compiled.steps.iter().try_for_each(|step| step.check(&limits))?;
     compiled.image = emit::image(&compiled);
@@ -114,7 +116,8 @@ fn append_steps(steps: &mut Vec<CompiledStep>, routine: &Routine, layout: &Layou
         let operands: Vec<Operand> =
             task.uses().iter().map(|used| layout.operand(buffers, used.slot, used.span.bytes as usize)).collect();
         let plan::Origin { name: label, operator, location } = (*task.origin).clone();
-        steps.push(CompiledStep { label, operator, location, action, operands, cost, notes });
+        let decision = if let Work::Call(call) = &task.work { call.decision.clone() } else { None };
+        steps.push(CompiledStep { label, operator, location, action, operands, cost, notes, decision });
     }
     Schedule { start: start as u32, end: steps.len() as u32, loop_limit }
 }

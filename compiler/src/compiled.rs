@@ -8,7 +8,7 @@ use tinwork::{
 };
 
 use crate::{
-    AlignedBytes, Result, Settings,
+    AlignedBytes, Decision, KernelOption, Result, Settings,
     graph::{Function, Location, TensorType},
     invalid,
     plan::{AnyKernel, Placement},
@@ -43,6 +43,14 @@ impl Compiled {
     /// The program, ready to run with these kernels.
     pub fn load<'a>(&'a self, kernels: &'a KernelSet) -> Result<Image<'a>> {
         Image::load(&self.image, kernels).map_err(|error| invalid!("{error}"))
+    }
+
+    /// For each [verbose](KernelOption::Verbose) step, lines on why it has its variant and what would make it faster.
+    pub fn explanation(&self) -> impl Iterator<Item = String> {
+        let verbose = self.steps.iter().filter(|step| self.settings.asks(&step.label, KernelOption::Verbose));
+        verbose.flat_map(|step| {
+            step.notes.iter().map(|note| format!("`{}` ({}): {note}", step.label.escape_debug(), step.kernel_name()))
+        })
     }
 
     /// The bytes of RAM that arena and state take together.
@@ -145,6 +153,8 @@ pub struct CompiledStep {
     pub cost: u64,
     /// Why its kernel was chosen, and why others were not.
     pub notes: Vec<String>,
+    /// The variants that this core has for it, and the one chosen. A step that calls no kernel has none.
+    pub decision: Option<Arc<Decision>>,
 }
 
 impl CompiledStep {

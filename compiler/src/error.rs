@@ -87,6 +87,22 @@ fn list(nodes: &[NodeError]) -> String {
     }
 }
 
+/// The name among `known` that `wanted` is most likely a slip for.
+pub(crate) fn near_miss<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wanted = wanted.to_lowercase();
+    let scored =
+        known.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(&wanted, &name.to_lowercase()), name));
+    scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// Ends a message about a name that is not among `known`: lists them, with any near miss.
+pub(crate) fn choices<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let mut known: Vec<_> = known.into_iter().collect();
+    known.dedup();
+    let hint = near_miss(wanted, known.iter().copied()).map(|name| format!("did you mean {name:?}? "));
+    format!("{}it has {known:?}", hint.unwrap_or_default())
+}
+
 /// Makes an [`Error::Invalid`] from a format string.
 #[macro_export]
 macro_rules! invalid {

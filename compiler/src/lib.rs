@@ -18,19 +18,21 @@ mod options;
 mod passes;
 pub mod plan;
 mod script;
+mod tuning;
 
 pub use aligned::AlignedBytes;
-pub use archive::Archive;
+pub use archive::{Archive, StoredImage};
 pub use compile::compile;
 pub use compiled::{Action, Compiled, CompiledFunction, CompiledPort, CompiledStep};
 pub use error::{Error, NodeError, Result};
 pub use graph::{FunctionBuilder, Graph, Value};
-pub use options::{Optimize, Options, Settings};
+pub use options::{Optimize, Options, Setting, Settings};
 pub use script::{Build, build};
 pub use tinwork::{
     self, Core,
     tensor::{DType, Quantization},
 };
+pub use tuning::{Decision, KernelOption, StepSettings, Tune, Variant};
 
 /// The version of this compiler, which images and archives record.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,7 +8,8 @@ use std::{
 use tinwork::Core;
 
 use crate::{
-    Compiled, Error, Graph, Optimize, Options, Result, compile, emit, ensure, import, invalid, operators::Declared,
+    Compiled, Error, Graph, KernelOption, Optimize, Options, Result, Setting, Tune, compile, emit, ensure,
+    graph::Function, import, invalid, operators::Declared,
 };
 
 /// Starts to compile the model at `path`, for `tinwork::include_model!` to include under the file's name.
@@ -37,6 +38,8 @@ pub struct Build {
     function: Option<String>,
     core: Option<Core>,
     options: Options,
+    /// These override the settings that an archive stores.
+    changes: Vec<Setting>,
 }
 
 impl Build {
@@ -46,7 +49,7 @@ impl Build {
     }
 
     fn new(name: String, model: Model) -> Self {
-        Self { name, model, labels: None, function: None, core: None, options: Core::Host.into() }
+        Self { name, model, labels: None, function: None, core: None, options: Core::Host.into(), changes: Vec::new() }
     }
 
     /// Names the module, in place of the model's file name.
@@ -70,14 +73,28 @@ impl Build {
     }
 
     /// Says what to favour.
-    pub fn optimize(mut self, optimize: Optimize) -> Self {
-        self.options.settings.optimize = optimize;
-        self
+    pub fn optimize(self, optimize: Optimize) -> Self {
+        self.set(Setting::Optimize(optimize))
     }
 
     /// Fails the build if the model needs more RAM than this.
-    pub fn ram(mut self, bytes: usize) -> Self {
-        self.options.settings.ram = Some(bytes);
+    pub fn ram(self, bytes: usize) -> Self {
+        self.set(Setting::Ram(bytes))
+    }
+
+    /// Turns an option on for every step whose kernel allows it. Verbose steps are explained in cargo's warnings.
+    pub fn enable(self, option: KernelOption) -> Self {
+        self.set(Setting::Enable(option))
+    }
+
+    /// Picks the variant of the steps with this label, or gives them an option.
+    pub fn tune(self, label: &str, tune: impl Into<Tune>) -> Self {
+        self.set(Setting::Tune(label.into(), tune.into()))
+    }
+
+    /// Changes any setting, from its default or from what an archive stores.
+    pub fn set(mut self, setting: Setting) -> Self {
+        self.changes.push(setting);
         self
     }
 
@@ -102,7 +119,7 @@ impl Build {
             Model::Graph(graph) => graph,
             Model::File(path) => {
                 watch(&path);
-                import::open(&path, &self.options.operators)?
+                import::open_with_settings(&path, &mut self.options)?
             }
         };
         if let Some(function) = &self.function {
@@ -112,7 +129,10 @@ impl Build {
             watch(path);
             graph.set_labels(&import::labels(path)?)?;
         }
+        graph.functions.iter().flat_map(Function::files).for_each(watch);
+        self.options.settings.extend(self.changes);
         let compiled = compile(&graph, &self.options)?;
+        compiled.explanation().for_each(|line| println!("cargo::warning={line}"));
         let module = emit::rust(&compiled, &format!("{name}.bin"));
         for (extension, bytes) in [("rs", module.source.as_bytes()), ("bin", &module.constants)] {
             let path = out.join(name).with_extension(extension);

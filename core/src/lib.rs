@@ -9,6 +9,9 @@
 #[cfg(target_endian = "big")]
 compile_error!("tinwork's images and kernels are little-endian");
 
+// Derived code names this crate, here as in the crates that declare kernels of their own.
+extern crate self as tinwork;
+
 mod words;
 
 mod cores;
@@ -28,3 +31,5 @@ pub use engine::Engine;
 pub use fault::Fault;
 pub use image::Image;
 pub use program::Program;
+#[doc(hidden)]
+pub use zerocopy;

@@ -8,7 +8,9 @@ macro_rules! choice {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(zerocopy::TryFromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
+        #[derive($crate::zerocopy::TryFromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::Immutable, $crate::zerocopy::KnownLayout)]
+        #[zerocopy(crate = "tinwork::zerocopy")]
         #[repr(u32)]
         pub enum $name { $($(#[$variant_meta])* $variant),+ }
 
@@ -53,7 +55,9 @@ macro_rules! record {
     ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty),* $(,)? })+) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[derive(zerocopy::TryFromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
+        #[derive($crate::zerocopy::TryFromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::Immutable, $crate::zerocopy::KnownLayout)]
+        #[zerocopy(crate = "tinwork::zerocopy")]
         #[repr(C)]
         pub struct $name { $($(#[$field_meta])* pub $field: $type),* }
     )+};

@@ -169,6 +169,7 @@ impl Check<'_> {
         let exposed = function.with_outputs(layers.iter().map(|(_, value)| *value));
         let mut options = options.clone();
         options.settings.ram = None;
+        options.settings.relax();
         let verdicts = self.compare(&compile(&exposed.clone().into(), &options)?, &exposed, &options)?;
         let sources = layers.iter().map(|(node, _)| Some(format!("{}, {}", node.operator, node.location)));
         Ok(verdicts.into_iter().zip(sources).map(|(verdict, source)| Verdict { source, ..verdict }).collect())

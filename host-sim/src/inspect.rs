@@ -90,6 +90,12 @@ pub struct Step {
     pub name: StepName,
     /// The compiler's estimate for all its passes.
     pub estimated_cycles: u64,
+    /// The variants that the core has for it. Their positions are the range of its tuning parameter.
+    pub variants: Vec<String>,
+    /// The position of the variant that runs.
+    pub tuning: Option<usize>,
+    /// The options that its kernel allows.
+    pub options: Vec<&'static str>,
     /// Why its kernel was chosen, and why others were not.
     pub notes: Vec<String>,
 }
@@ -132,9 +138,17 @@ impl Inspection {
 
 impl Function {
     fn new(compiled: &Compiled, function: &CompiledFunction) -> Self {
+        let decision = |step: usize| compiled.steps[step].decision.as_deref();
         let step = |step: usize| Step {
             name: StepName::new(compiled, step),
             estimated_cycles: compiled.steps[step].cost,
+            variants: decision(step)
+                .iter()
+                .flat_map(|made| &made.variants)
+                .map(|variant| variant.name.clone())
+                .collect(),
+            tuning: decision(step).map(|made| made.tuning),
+            options: decision(step).iter().flat_map(|made| &made.allowed).map(|option| option.name()).collect(),
             notes: compiled.steps[step].notes.clone(),
         };
         let steps: Vec<_> = (function.schedule.start as usize..function.schedule.end as usize).map(step).collect();

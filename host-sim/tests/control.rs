@@ -33,12 +33,12 @@ fn slice(builder: &mut FunctionBuilder, value: Value, start: usize, size: usize)
 
 /// Whether a row's first element is above zero.
 fn is_positive(builder: &mut FunctionBuilder, row: Value) -> Value {
-    let (first, zero) = (slice(builder, row, 0, 1), builder.scalar(0_i32).unwrap());
+    let (first, zero) = (slice(builder, row, 0, 1), builder.scalar(0_i32));
     builder.greater(first, zero).unwrap()
 }
 
 fn count_down(builder: &mut FunctionBuilder, count: Value) -> Value {
-    let step = builder.scalar(-1_i32).unwrap();
+    let step = builder.scalar(-1_i32);
     builder.add(count, step, Add::default()).unwrap()
 }
 

@@ -29,7 +29,7 @@ fn an_archive_round_trips_and_runs_on_other_cores() {
     let bytes = archived(&graph);
     let archive = Archive::from_bytes(&bytes).unwrap();
     assert_eq!(archive.to_bytes().unwrap(), bytes);
-    assert_eq!(archive.images, [for_m4(&graph).image.to_vec()]);
+    assert_eq!(archive.images[0].bytes, *for_m4(&graph).image);
 
     let graph = reopened(&bytes).unwrap();
     assert_eq!(graph.functions[0].outputs()[0].labels, ["a", "b", "c", "d"]);

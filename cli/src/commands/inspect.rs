@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use clap::Args;
-use tinwork_compiler::{Core, compile};
+use tinwork_compiler::{Core, KernelOption, Settings, compile};
 use tinwork_sim::{
     Result,
     inspect::{Buffer, Function, Inspection, Port, StepName},
@@ -45,9 +45,7 @@ impl Inspect {
                 inputs.map(|input| port("input", input)).chain(outputs.map(|output| port("output", output))),
             );
             schedule(&mut report, function);
-            if self.model.explain {
-                explanation(&mut report, function);
-            }
+            explanation(&mut report, function, &options.settings);
         }
         report.line("\nMemory map");
         let header = ["region", "offset", "bytes", "steps", "buffer"].map(String::from);
@@ -100,9 +98,14 @@ pub(super) fn steps<'a>(report: &mut Report, unit: &str, steps: impl Iterator<It
     report.table(b"><<>><<", once(header).chain(rows));
 }
 
-fn explanation(report: &mut Report, function: &Function) {
+fn explanation(report: &mut Report, function: &Function, settings: &Settings) {
+    let mut verbose =
+        function.steps.iter().filter(|step| settings.asks(&step.name.label, KernelOption::Verbose)).peekable();
+    if verbose.peek().is_none() {
+        return;
+    }
     report.line("\nChoice of kernels");
-    let rows = function.steps.iter().flat_map(|step| {
+    let rows = verbose.flat_map(|step| {
         step.notes.iter().map(|note| [step.name.step.to_string(), step.name.kernel.into(), note.clone()])
     });
     report.table(b"><<", rows);

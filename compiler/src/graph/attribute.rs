@@ -56,6 +56,11 @@ pub trait AttributeValue: Sized {
 
     /// The typed value, if `attribute` is one.
     fn from_attribute(attribute: &Attribute) -> Option<Self>;
+
+    /// What it takes, for an error, if the name of its type does not say.
+    fn expected() -> Option<String> {
+        None
+    }
 }
 
 impl<T: AttributeValue> From<T> for Attribute {
@@ -90,11 +95,24 @@ macro_rules! attribute_values {
 attribute_values! {
     Bool: bool;
     Int: i32, i64, u32, usize;
-    Float: f32;
     Text: String;
     Bytes: Arc<[u8]>;
     Element: Element;
     Function: Arc<Function>;
+}
+
+impl AttributeValue for f32 {
+    fn to_attribute(&self) -> Attribute {
+        Attribute::Float(*self)
+    }
+
+    fn from_attribute(attribute: &Attribute) -> Option<Self> {
+        match *attribute {
+            Attribute::Float(value) => Some(value),
+            Attribute::Int(value) => Some(value as f32),
+            _ => None,
+        }
+    }
 }
 
 impl<T: AttributeValue> AttributeValue for Option<T> {
@@ -149,6 +167,10 @@ macro_rules! attribute_choice {
 
             fn from_attribute(attribute: &$crate::graph::Attribute) -> Option<Self> {
                 [$(Self::$variant),+].into_iter().find(|variant| variant.to_attribute() == *attribute)
+            }
+
+            fn expected() -> Option<String> {
+                Some(format!("one of {:?}", [$($text),+]))
             }
         }
     };

@@ -18,7 +18,9 @@ use super::{
     Attribute, Constant, Function, Input, Location, Names, Node, Output, Source, TensorType, Value, ValueInfo,
 };
 use crate::{
-    Error, Result, bail, ensure, invalid,
+    Error, Result, bail, ensure,
+    error::near_miss,
+    invalid,
     operators::{Argument, Kind, Operator, OperatorSet},
     plan,
 };
@@ -69,7 +71,9 @@ impl FunctionBuilder {
         }
     }
 
-    /// Names the next constant or node. A name that is taken gets a number after it.
+    /// Names what the next call adds: a constant, a node or an output. A name that is taken gets a number after it.
+    ///
+    /// The name is used up even if that call fails, and a failed call leaves it free to give again.
     pub fn named(&mut self, name: &str) -> &mut Self {
         self.next_name = Some(name.into()).filter(|_| !name.is_empty());
         self
@@ -97,7 +101,7 @@ impl FunctionBuilder {
     /// Adds an input that callers may leave out, and which then has these elements.
     #[track_caller]
     pub fn optional_placeholder<T: Scalar>(&mut self, name: &str, ty: TensorType, default: &[T]) -> Result<Value> {
-        let default = Some(self.elements(name, &ty, default)?);
+        let default = Some(self.named(name).elements("input", &ty, default)?);
         let value = self.named(name).leaf("input", ty, Source::Input)?;
         self.function.inputs.push(Input { value, default });
         Ok(value)
@@ -105,8 +109,10 @@ impl FunctionBuilder {
 
     /// Adds a constant with no axes.
     #[track_caller]
-    pub fn scalar<T: Scalar>(&mut self, value: T) -> Result<Value> {
-        self.constant(TensorType::new(T::DTYPE, []), &[value])
+    pub fn scalar<T: Scalar>(&mut self, value: T) -> Value {
+        let (name, location) = (self.claim_name("constant"), self.location());
+        let (ty, source) = (TensorType::new(T::DTYPE, []), Source::Bytes(value.as_bytes().into()));
+        self.push(ValueInfo { name, ty, source, location }, Kind::Constant)
     }
 
     /// Adds a constant with one axis.
@@ -139,7 +145,9 @@ impl FunctionBuilder {
     /// Only operators that read or update state take the result.
     #[track_caller]
     pub fn variable(&mut self, key: &str, ty: TensorType) -> Result<Value> {
-        ty.check().map_err(|error| error.at(key, "variable", &self.location()))?;
+        if let Err(error) = ty.check() {
+            return Err(self.named(key).blame("variable", error));
+        }
         let zero = i64::from(ty.per_tensor().map_or(0, |quantization| quantization.zero_point)).to_le_bytes();
         let initial = zero[..ty.dtype.size()].repeat(ty.elements());
         self.variable_from(key, ty, initial)
@@ -155,8 +163,11 @@ impl FunctionBuilder {
     #[track_caller]
     pub fn apply(&mut self, operator: &dyn Operator, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
         let declaration = operator.declaration();
+        let types = match self.check(operator, inputs) {
+            Ok(types) => types,
+            Err(error) => return Err(self.blame(declaration.name, error)),
+        };
         let (name, location) = (self.claim_name(declaration.name), self.location());
-        let types = self.check(operator, inputs).map_err(|error| error.at(&name, declaration.name, &location))?;
         let is_constant = operator.is_foldable() && inputs.iter().flatten().all(|input| self.is_constant(*input));
 
         let mut outputs = Vec::new();
@@ -188,30 +199,45 @@ impl FunctionBuilder {
     ) -> Result<Vec<Value>> {
         let attributes = attributes.iter().map(|(key, value)| (key.to_string(), value.clone())).collect();
         let found = self.operators.find(name).and_then(|found| Ok((found.parse(&attributes)?, found.order(inputs)?)));
-        let (operator, inputs) = found.map_err(|error| self.blame(name, error))?;
-        self.apply(&*operator, &inputs)
+        match found {
+            Ok((operator, inputs)) => self.apply(&*operator, &inputs),
+            Err(error) => Err(self.blame(name, error)),
+        }
     }
 
     /// Makes `value` the function's next output, under its own name.
     #[track_caller]
     pub fn retain(&mut self, value: Value) -> Result<()> {
-        let name = self.info(value)?.name.clone();
+        let given = self.next_name.take();
+        let name = given.unwrap_or(self.info(value)?.name.clone());
         self.retain_as(value, &name)
     }
 
     /// Makes the value called `name` the function's next output.
     #[track_caller]
     pub fn retain_named(&mut self, name: &str) -> Result<()> {
-        let index = self.function.values.iter().position(|info| info.name == name);
-        let index = index.ok_or_else(|| invalid!("no value has this name").at(name, "output", &self.location()))?;
-        self.retain(Value { index: index as u32, builder: self.id })
+        let value = self.value(name).inspect_err(|_| self.next_name = None)?;
+        self.retain(value)
+    }
+
+    /// The value called `name`.
+    #[track_caller]
+    pub fn value(&self, name: &str) -> Result<Value> {
+        let mut names = self.function.values.iter().map(|info| info.name.as_str());
+        let Some(index) = names.clone().position(|known| known == name) else {
+            let hint = near_miss(name, &mut names).map(|near| format!("; did you mean {near:?}?")).unwrap_or_default();
+            return Err(invalid!("no value has this name{hint}").at(name, "value", &self.location()));
+        };
+        Ok(Value { index: index as u32, builder: self.id })
     }
 
     /// Makes `value` the function's next output, under another name.
     #[track_caller]
     pub fn retain_as(&mut self, value: Value, name: &str) -> Result<()> {
-        if self.argument(value)?.kind == Kind::Variable {
-            return Err(invalid!("a variable cannot be an output; read it first").at(name, "output", &self.location()));
+        self.next_name = None;
+        let location = self.location();
+        if self.argument(value).map_err(|error| error.at(name, "output", &location))?.kind == Kind::Variable {
+            return Err(invalid!("a variable cannot be an output; read it first").at(name, "output", &location));
         }
         let name = self.output_names.claim(if name.is_empty() { "output" } else { name });
         self.function.outputs.push(Output { name, value, labels: Vec::new() });
@@ -219,9 +245,16 @@ impl FunctionBuilder {
     }
 
     /// The finished function.
+    #[track_caller]
     pub fn finish(self) -> Result<Function> {
         let (name, has_effect) = (&self.function.name, !self.function.outputs.is_empty() || self.function.has_state());
-        ensure!(has_effect, "function {name:?} has no output and changes no state; retain a value");
+        if !has_effect {
+            return Err(invalid!("it has no output and changes no state; retain a value").at(
+                name,
+                "function",
+                &self.location(),
+            ));
+        }
         Ok(self.function)
     }
 
@@ -238,8 +271,10 @@ impl FunctionBuilder {
     /// The name, type and origin of one of this builder's values.
     #[track_caller]
     pub fn info(&self, value: Value) -> Result<&ValueInfo> {
-        let info = self.function.values.get(value.index()).filter(|_| value.builder == self.id);
-        info.ok_or_else(|| invalid!("a value belongs to another function"))
+        match self.own(value) {
+            Err(error) => Err(error.at(&self.function.name, "function", &self.location())),
+            info => info,
+        }
     }
 
     /// The type of one of this builder's values.
@@ -254,8 +289,10 @@ impl FunctionBuilder {
     }
 
     /// The elements of `value`, if it depends on nothing but constants. The plain kernels compute them.
+    #[track_caller]
     pub fn evaluate(&mut self, value: Value) -> Result<Option<Constant>> {
-        if self.argument(value)?.kind != Kind::Constant {
+        self.info(value)?;
+        if !self.is_constant(value) {
             return Ok(None);
         }
         let (mut pending, mut nodes) = (vec![value], BTreeSet::new());
@@ -321,9 +358,13 @@ impl FunctionBuilder {
         Some(Constant { ty: ty.clone(), bytes: bytes.clone() })
     }
 
-    #[track_caller]
+    fn own(&self, value: Value) -> Result<&ValueInfo> {
+        let info = self.function.values.get(value.index()).filter(|_| value.builder == self.id);
+        info.ok_or_else(|| invalid!("a value belongs to another function"))
+    }
+
     fn argument(&self, value: Value) -> Result<Argument> {
-        Ok(Argument { ty: self.type_of(value)?, kind: self.kinds[value.index()] })
+        Ok(Argument { ty: self.own(value)?.ty.clone(), kind: self.kinds[value.index()] })
     }
 
     #[track_caller]
@@ -338,7 +379,9 @@ impl FunctionBuilder {
 
     #[track_caller]
     fn blame(&mut self, operator: &str, error: Error) -> Error {
-        error.at(&self.claim_name(operator), operator, &self.location())
+        let name = self.claim_name(operator);
+        self.names.release(&name);
+        error.at(&name, operator, &self.location())
     }
 
     #[track_caller]
@@ -352,7 +395,6 @@ impl FunctionBuilder {
 
     #[track_caller]
     fn leaf(&mut self, role: &str, ty: TensorType, source: Source) -> Result<Value> {
-        let (name, location) = (self.claim_name(role), self.location());
         let (kind, bytes) = match &source {
             Source::Bytes(bytes) => (Kind::Constant, bytes.len()),
             Source::File { .. } => (Kind::Constant, ty.bytes()),
@@ -364,7 +406,10 @@ impl FunctionBuilder {
             ensure!(bytes == ty.bytes(), "{ty} takes {} bytes, not {bytes}", ty.bytes());
             Ok(())
         };
-        check().map_err(|error| error.at(&name, role, &location))?;
+        if let Err(error) = check() {
+            return Err(self.blame(role, error));
+        }
+        let (name, location) = (self.claim_name(role), self.location());
         Ok(self.push(ValueInfo { name, ty, source, location }, kind))
     }
 

@@ -1,6 +1,9 @@
 //! Functions, and the values and nodes in them.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -185,6 +188,22 @@ impl Function {
     /// Whether any node uses a variable.
     pub fn has_state(&self) -> bool {
         self.nodes.iter().any(|node| self.may_change_state(node))
+    }
+
+    /// The files that hold its constants, and those of the functions inside it.
+    pub fn files(&self) -> Vec<&Path> {
+        let mut files = Vec::new();
+        for info in &self.values {
+            if let Source::File { path, .. } = &info.source {
+                files.push(path.as_path());
+            }
+        }
+        for attribute in self.nodes.iter().flat_map(|node| node.attributes.values()) {
+            if let Attribute::Function(inner) = attribute {
+                files.extend(inner.files());
+            }
+        }
+        files
     }
 
     /// How deeply other functions lie inside it, which is 0 if it holds none.

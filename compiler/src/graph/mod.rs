@@ -8,6 +8,7 @@ mod constant;
 mod function;
 mod location;
 mod names;
+mod operand;
 mod types;
 
 use std::collections::BTreeMap;
@@ -18,10 +19,11 @@ pub use constant::Constant;
 pub use function::{Function, Input, Node, Output, Source, Value, ValueInfo};
 pub use location::Location;
 pub(crate) use names::Names;
+pub use operand::Operand;
 use serde::{Deserialize, Serialize};
 pub use types::{Element, MAX_TENSOR_BYTES, Scaling, TensorType};
 
-use crate::{Result, ensure, invalid};
+use crate::{Result, ensure, error::choices, invalid};
 
 /// A library of named functions that share equal weights, their variables and one arena.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,8 +51,7 @@ impl Graph {
     /// The position of the function with this name.
     pub fn position(&self, name: &str) -> Result<usize> {
         self.functions.iter().position(|function| function.name() == name).ok_or_else(|| {
-            let names: Vec<_> = self.functions.iter().map(Function::name).collect();
-            invalid!("the model has no function {name:?}; it has {names:?}")
+            invalid!("the model has no function {name:?}; {}", choices(name, self.functions.iter().map(Function::name)))
         })
     }
 

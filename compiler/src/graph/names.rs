@@ -21,4 +21,9 @@ impl Names {
         self.taken.insert(name.clone(), 0);
         name
     }
+
+    /// Makes a name free again.
+    pub fn release(&mut self, name: &str) {
+        self.taken.remove(name);
+    }
 }

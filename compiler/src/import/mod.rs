@@ -5,11 +5,25 @@ pub mod tflite;
 
 use std::{fs, path::Path};
 
-use crate::{Archive, Error, Graph, Result, bail, invalid, operators::OperatorSet};
+use crate::{Archive, Error, Graph, Options, Result, bail, invalid, operators::OperatorSet};
 
 /// Reads the model at `path`, whatever its name says that it is.
 pub fn open(path: &Path, operators: &OperatorSet) -> Result<Graph> {
-    from_bytes(&fs::read(path).map_err(Error::file(path))?, operators).map_err(|error| match error {
+    parse(path, |bytes| from_bytes(bytes, operators))
+}
+
+/// As [`open`], and if the model is an archive, [restores](Archive::restore) its settings into `options`.
+pub fn open_with_settings(path: &Path, options: &mut Options) -> Result<Graph> {
+    parse(path, |bytes| {
+        if bytes.starts_with(&Archive::MAGIC) {
+            Archive::from_bytes(bytes)?.restore(&mut options.settings);
+        }
+        from_bytes(bytes, &options.operators)
+    })
+}
+
+fn parse(path: &Path, read: impl FnOnce(&[u8]) -> Result<Graph>) -> Result<Graph> {
+    read(&fs::read(path).map_err(Error::file(path))?).map_err(|error| match error {
         Error::Invalid(problem) => invalid!("{}: {problem}", path.display()),
         other => other,
     })

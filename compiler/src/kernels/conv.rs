@@ -6,7 +6,16 @@ use super::{
     Choice,
     requantize::{Channel, reachable_sums},
 };
-use crate::{Result, ensure, graph::Element, invalid};
+use crate::{KernelOption, Result, ensure, graph::Element, invalid};
+
+/// Declares the options of every kernel for a convolution or a product of matrices.
+pub(super) fn declare(choice: &mut Choice<'_>) {
+    let Some(conv) = choice.plain::<Conv>() else { return };
+    choice.allow(KernelOption::NoTiling);
+    if conv.arithmetic.dtypes()[0].is_float() {
+        choice.advise("quantising the layer to int8 would admit the integer kernels, and shrink its weights");
+    }
+}
 
 /// Prices the plain kernel, which pays for each product, each tap and each result, and for its own code.
 pub(super) fn estimate(choice: &mut Choice<'_>) {

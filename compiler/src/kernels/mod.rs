@@ -2,13 +2,18 @@
 //! packed, and what they cost.
 
 mod add;
+mod approximate;
 pub(crate) mod conv;
 mod copy;
+mod decide;
 mod depthwise;
 mod gemm;
 mod pool;
 pub(crate) mod requantize;
+pub(crate) mod requests;
 mod winograd;
+
+use std::collections::BTreeSet;
 
 use tinwork::{
     Core,
@@ -16,7 +21,7 @@ use tinwork::{
 };
 
 use crate::{
-    Optimize, Options, Result, Settings,
+    KernelOption, Optimize, Options, Result, Settings,
     plan::{self, Buffers, Call, Routine, Slot, Spare, Task, Work},
 };
 
@@ -26,6 +31,8 @@ type Family = fn(&mut Choice<'_>);
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     add::offer,
+    approximate::offer,
+    conv::declare,
     conv::estimate,
     depthwise::offer,
     pool::offer,
@@ -34,7 +41,7 @@ const FAMILIES: &[Family] = &[
     winograd::offer,
 ];
 
-/// Replaces each plain call by the cheapest variant that gives the same results.
+/// Replaces each plain call by the cheapest variant that its options admit, or by the one that the user picked.
 pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Options) -> Result<()> {
     let spare = plan::spare_bytes(routine, buffers);
     for (Task { origin, work }, spare) in std::mem::take(&mut routine.tasks).into_iter().zip(spare) {
@@ -42,8 +49,16 @@ pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Opt
             routine.tasks.push(Task { origin, work });
             continue;
         };
-        let mut choice =
-            Choice { plain, spare, settings: &options.settings, buffers, variants: Vec::new(), notes: Vec::new() };
+        let mut choice = Choice {
+            plain,
+            spare,
+            settings: &options.settings,
+            buffers,
+            label: &origin.name,
+            allowed: BTreeSet::from([KernelOption::TraceSpans, KernelOption::Verbose]),
+            variants: Vec::new(),
+            notes: Vec::new(),
+        };
         FAMILIES.iter().for_each(|family| family(&mut choice));
         let calls = choice.decide();
         routine.tasks.extend(calls.into_iter().map(|call| Task { origin: origin.clone(), work: Work::Call(call) }));
@@ -55,6 +70,7 @@ pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Opt
 struct Variant {
     name: String,
     calls: Vec<Call>,
+    is_approximate: bool,
 }
 
 impl Variant {
@@ -69,6 +85,8 @@ struct Choice<'a> {
     spare: Spare,
     settings: &'a Settings,
     buffers: &'a mut Buffers,
+    label: &'a str,
+    allowed: BTreeSet<KernelOption>,
     variants: Vec<Variant>,
     notes: Vec<String>,
 }
@@ -122,21 +140,26 @@ impl Choice<'_> {
     /// Offers the calls that `make` returns, or notes why the variant does not apply.
     fn offer(&mut self, name: &str, make: impl FnOnce(&mut Self) -> Result<Vec<Call>>) {
         match make(self) {
-            Ok(calls) => self.variants.push(Variant { name: name.into(), calls }),
+            Ok(calls) => self.variants.push(Variant { name: name.into(), calls, is_approximate: false }),
             Err(reason) => self.notes.push(format!("{name} does not apply: {reason}")),
         }
     }
 
-    fn decide(self) -> Vec<Call> {
-        let Self { plain, mut variants, notes, .. } = self;
-        variants.insert(0, Variant { name: format!("plain {}", plain.kernel.name()), calls: vec![plain] });
-        variants.sort_by_key(Variant::cost);
-        let costs = variants.iter().map(|variant| format!("{}: about {} cycles", variant.name, variant.cost()));
-        let notes = costs.chain(notes).collect();
-        let mut calls = variants.swap_remove(0).calls;
-        if let Some(first) = calls.first_mut() {
-            first.notes = notes;
+    /// Declares that this step's kernel takes an option. Every kernel takes trace spans and verbose.
+    fn allow(&mut self, option: KernelOption) {
+        self.allowed.insert(option);
+    }
+
+    /// Offers a kernel of reduced precision, with the plain call's operands. It runs only if that option is on.
+    fn offer_approximation(&mut self, kernel: impl Kernel, cost: u64) {
+        self.allow(KernelOption::ReducedPrecision);
+        if let Ok(call) = self.call(kernel, &self.plain.slots.clone(), cost) {
+            self.variants.push(Variant { name: "micromath".into(), calls: vec![call], is_approximate: true });
         }
-        calls
+    }
+
+    /// Says what would make the layer faster.
+    fn advise(&mut self, advice: &str) {
+        self.notes.push(advice.into());
     }
 }

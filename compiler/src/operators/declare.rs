@@ -3,6 +3,7 @@
 use super::{Argument, FAMILIES, Inputs, Kind, Operator};
 use crate::{
     Result, bail, ensure,
+    error::choices,
     graph::{Attributes, Value},
     invalid,
 };
@@ -49,7 +50,7 @@ impl Declaration {
     pub fn parse(&self, attributes: &Attributes) -> Result<Box<dyn Operator>> {
         let known: Vec<_> = self.attributes.iter().map(|attribute| attribute.name).collect();
         if let Some(unknown) = attributes.keys().find(|key| !known.contains(&key.as_str())) {
-            bail!("it has no attribute {unknown:?}; it has {known:?}");
+            bail!("it has no attribute {unknown:?}; {}", choices(unknown, known));
         }
         (self.parse)(attributes)
     }
@@ -63,7 +64,7 @@ impl Declaration {
     pub(crate) fn order(&self, named: &[(&str, Value)]) -> Result<Vec<Option<Value>>> {
         let known: Vec<_> = self.inputs.iter().map(|(name, _)| *name).collect();
         if let Some((unknown, _)) = named.iter().find(|(name, _)| !known.contains(name)) {
-            bail!("it has no input {unknown:?}; it has {known:?}");
+            bail!("it has no input {unknown:?}; {}", choices(unknown, known));
         }
         let mut ordered = Vec::new();
         for (name, arity) in self.inputs {
@@ -209,7 +210,7 @@ macro_rules! operator {
         $crate::operator!(@named $name, $(#[doc = $doc])* $type($($input: $input_type),*) { $($attributes)* });
     };
     (
-        @named $name:expr, $(#[doc = $doc:literal])* $type:ident($($input:ident: $input_type:ty),*) {
+        @named $name:expr, $(#[doc = $doc:literal])* $type:ident($($input:ident: $input_type:ty),* $(,)?) {
             $($(#[doc = $field_doc:literal])* pub $field:ident: $field_type:ty $(= $default:expr)?),* $(,)?
         }
     ) => {
@@ -241,7 +242,9 @@ macro_rules! operator {
                     $field: match _attributes.get(stringify!($field)) {
                         None => $crate::operator!(@default $($default)?),
                         Some(given) => $crate::graph::AttributeValue::from_attribute(given).ok_or_else(|| {
-                            $crate::invalid!("`{}` is a {}, not {given:?}", stringify!($field), stringify!($field_type))
+                            let expected = <$field_type as $crate::graph::AttributeValue>::expected();
+                            let expected = expected.unwrap_or(concat!("a ", stringify!($field_type)).into());
+                            $crate::invalid!("`{}` is {expected}, not {given:?}", stringify!($field))
                         })?,
                     }
                 ),*})
@@ -266,33 +269,48 @@ macro_rules! operator {
 macro_rules! operators {
     ($(
         $(#[doc = $doc:literal])*
-        pub struct $type:ident as $method:ident($($input:ident: $input_type:ty),* $(,)?) -> $results:ty { $($attributes:tt)* }
+        pub struct $type:ident as $method:ident($($inputs:tt)*) -> $results:ty { $($attributes:tt)* }
     )+) => {
         $(
-            $crate::operator!(@named stringify!($method), $(#[doc = $doc])* $type($($input: $input_type),*) { $($attributes)* });
-            operators!(@method $(#[doc = $doc])* $type $method($($input: $input_type),*) -> $results { $($attributes)* });
+            $crate::operator!(@named stringify!($method), $(#[doc = $doc])* $type($($inputs)*) { $($attributes)* });
+            operators!(@method $(#[doc = $doc])* $type $method($($inputs)*) -> $results { $($attributes)* });
         )+
 
         pub(super) const TABLE: &[&$crate::operators::Declaration] = &[$(<$type as $crate::operators::Declared>::DECLARATION),+];
     };
-    (@method $(#[$meta:meta])* $type:ident $method:ident($($input:ident: $input_type:ty),*) -> $results:ty {}) => {
-        operators!(@impl $(#[$meta])* $method($($input: $input_type),*) () -> $results, $type {});
+    (@method $(#[$meta:meta])* $type:ident $method:ident($($inputs:tt)*) -> $results:ty {}) => {
+        operators!(@impl $(#[$meta])* $method($($inputs)*) () -> $results, $type {});
     };
-    (@method $(#[$meta:meta])* $type:ident $method:ident($($input:ident: $input_type:ty),*) -> $results:ty { $($any:tt)+ }) => {
-        operators!(@impl $(#[$meta])* $method($($input: $input_type),*) (attributes: $type) -> $results, attributes);
+    (@method $(#[$meta:meta])* $type:ident $method:ident($($inputs:tt)*) -> $results:ty { $($any:tt)+ }) => {
+        operators!(@impl $(#[$meta])* $method($($inputs)*) (attributes: $type) -> $results, attributes);
     };
-    (@impl $(#[$meta:meta])* $method:ident($($input:ident: $input_type:ty),*) ($($attributes:tt)*) -> $results:ty, $operator:expr) => {
+    (
+        @impl $(#[$meta:meta])* $method:ident($($input:ident: $(&[$list:ident])? $($one:ident $(<$inner:ident>)?)?),* $(,)?)
+        ($($attributes:tt)*) -> $results:ty, $operator:expr
+    ) => {
         impl $crate::FunctionBuilder {
             $(#[$meta])*
             #[track_caller]
             #[allow(clippy::too_many_arguments)]
-            pub fn $method(&mut self, $($input: $input_type,)* $($attributes)*) -> $crate::Result<$results> {
+            pub fn $method(
+                &mut self,
+                $($input: operators!(@parameter $(&[$list])? $($one $(<$inner>)?)?),)*
+                $($attributes)*
+            ) -> $crate::Result<$results> {
+                // The name is for the node, and not for a constant that an operand becomes.
                 #[allow(unused_mut)]
-                let mut inputs = Vec::new();
-                $($crate::operators::InputList::append_to($input, &mut inputs);)*
-                let results = $crate::operators::ResultList::from_values(self.apply(&$operator, &inputs)?);
+                let (name, mut inputs) = (self.take_name(), Vec::new());
+                $(
+                    let input = operators!(@argument self, $input, $(&[$list])? $($one $(<$inner>)?)?);
+                    $crate::operators::InputList::append_to(input, &mut inputs);
+                )*
+                let results = $crate::operators::ResultList::from_values(self.named(&name).apply(&$operator, &inputs)?);
                 Ok(results.expect("an operator infers as many results as it declares"))
             }
         }
     };
+    (@parameter Value) => { impl $crate::graph::Operand };
+    (@parameter $other:ty) => { $other };
+    (@argument $builder:ident, $input:ident, Value) => { $crate::graph::Operand::into_value($input, $builder)? };
+    (@argument $builder:ident, $input:ident, $other:ty) => { $input };
 }

@@ -5,7 +5,7 @@ use std::{any::Any, fmt::Debug, ops::Range, sync::Arc};
 use tinwork::schedule::{Access, FlowKind, Footprint, Kernel, Region, Span};
 
 use super::{Buffers, Slot};
-use crate::{Result, bail, ensure, graph::Location};
+use crate::{Decision, Result, bail, ensure, graph::Location};
 
 /// Any kernel's parameters. `Debug` prints them as a Rust expression.
 pub trait AnyKernel: Any + Debug + Send + Sync {
@@ -86,6 +86,8 @@ pub(crate) struct Call {
     pub cost: u64,
     /// Why this kernel was chosen, and what would be faster.
     pub notes: Vec<String>,
+    /// The variants that it was chosen from.
+    pub decision: Option<Arc<Decision>>,
 }
 
 impl Call {
@@ -106,7 +108,7 @@ impl Call {
             }
         }
         let cost = footprint.spans().iter().map(|span| u64::from(span.bytes) * CYCLES_PER_BYTE).sum();
-        let call = Self { kernel: Arc::new(kernel), slots, passes, cost, notes: Vec::new() };
+        let call = Self { kernel: Arc::new(kernel), slots, passes, cost, notes: Vec::new(), decision: None };
         for (position, operand) in call.uses().enumerate() {
             let (Use { slot, span, .. }, bytes) = (operand, operand.bytes());
             let fits = span.bytes == 0 || bytes.start <= bytes.end && bytes.end <= buffers[slot.buffer].bytes;

@@ -4,12 +4,14 @@
 //! results from data that the compiler has packed for them.
 
 mod add;
+mod approximate;
 mod binary;
 mod clamp;
 mod conv;
 mod copy;
 mod depthwise;
 mod detect;
+mod elementary;
 mod gemm;
 mod lanes;
 mod patches;
@@ -25,6 +27,7 @@ mod window;
 mod winograd;
 
 pub use add::*;
+pub use approximate::*;
 pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
@@ -53,6 +56,9 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Bilinear>(),
     Entry::of::<AutoScale>(),
     Entry::of::<Add>(),
+    Entry::of::<ApproximateLstmCell>(),
+    Entry::of::<ApproximateSoftmax>(),
+    Entry::of::<ApproximateUnary>(),
     Entry::of::<Binary>(),
     Entry::of::<Cadence>(),
     Entry::of::<Compare>(),

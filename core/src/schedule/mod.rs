@@ -7,6 +7,7 @@
 mod cursor;
 mod footprint;
 mod kernel;
+mod marks;
 mod memory;
 mod operand;
 mod step;
@@ -17,6 +18,7 @@ pub(crate) use cursor::yield_now;
 pub use cursor::{Cursor, Flow, FlowKind, Progress, RunError, Schedule};
 pub use footprint::{Access, Footprint, MAX_OPERANDS, Span, extent, product};
 pub use kernel::{Call, Entry, GENERAL, Kernel, KernelSet};
+pub use marks::{Marks, Spans};
 pub use memory::{ALIGNMENT, Aligned, Memory};
 pub use operand::{Limits, Operand, Region};
 pub use step::Step;

@@ -3,7 +3,10 @@
 use super::LogisticLines;
 use crate::{
     Fault,
-    kernels::{Clamp, DType, Multiplier, Stored},
+    kernels::{
+        Clamp, DType, Multiplier, Stored,
+        elementary::{Elementary, Full},
+    },
     schedule::{Bytes, Call, Footprint, extent, product},
     tensor::Scalar,
 };
@@ -45,7 +48,7 @@ impl LstmCell {
     /// The most fractional bits that an integer cell state can have.
     pub const MAX_CELL_BITS: u32 = 24;
 
-    const fn footprint(&self) -> Footprint {
+    pub(crate) const fn footprint(&self) -> Footprint {
         let (units, is_float) = (product(&[self.batch, self.units]), matches!(self.dtype, DType::F32));
         let cell = if is_float { DType::F32 } else { DType::I16 };
         Footprint::new()
@@ -70,7 +73,7 @@ impl LstmCell {
         match step.dtype.unless_fixed(FORM) {
             DType::I8 => step.integers::<i8>(operands),
             DType::I16 => step.integers::<i16>(operands),
-            _ => step.each_unit(operands, |a, b, cell| step.float(a, b, cell)),
+            _ => step.floats::<Full>(operands),
         }
     }
 
@@ -113,10 +116,12 @@ impl LstmCell {
     }
 
     #[inline(always)]
-    fn float(&self, a: [f32; LSTM_GATES], b: [f32; LSTM_GATES], cell: f32) -> (f32, f32) {
-        let logistic = |gate: usize| 1.0 / (1.0 + libm::expf(-(a[gate] + b[gate])));
-        let cell = self.cell_clamp.float(logistic(1) * cell + logistic(0) * libm::tanhf(a[2] + b[2]));
-        (cell, libm::tanhf(cell) * logistic(3))
+    pub(in crate::kernels) fn floats<M: Elementary>(&self, operands: [Bytes<'_>; 6]) -> Result<(), Fault> {
+        self.each_unit(operands, |a: [f32; LSTM_GATES], b, cell| {
+            let logistic = |gate: usize| M::logistic(a[gate] + b[gate]);
+            let cell = self.cell_clamp.float(logistic(1) * cell + logistic(0) * M::tanh(a[2] + b[2]));
+            (cell, M::tanh(cell) * logistic(3))
+        })
     }
 
     #[inline(always)]

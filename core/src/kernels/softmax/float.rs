@@ -3,8 +3,11 @@
 use super::for_each_run;
 use crate::{
     Fault,
-    kernels::DType,
-    schedule::{Call, Footprint, product},
+    kernels::{
+        DType,
+        elementary::{Elementary, Full},
+    },
+    schedule::{Bytes, Call, Footprint, product},
 };
 
 crate::choice! {
@@ -36,7 +39,7 @@ crate::record! {
 crate::kernel!(FloatSoftmax, "softmax_f32", version 1);
 
 impl FloatSoftmax {
-    const fn footprint(&self) -> Footprint {
+    pub(crate) const fn footprint(&self) -> Footprint {
         let elements = product(&[self.rows, self.depth]);
         Footprint::new()
             .require(elements > 0, "no elements")
@@ -47,15 +50,23 @@ impl FloatSoftmax {
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
-        let beta = f32::from_bits(call.beta);
-        for_each_run::<f32, f32>(call.rows, call.depth, call.operands()?, |row, output| {
+        call.compute::<FORM, Full>(call.operands()?)
+    }
+
+    #[inline(always)]
+    pub(in crate::kernels) fn compute<const FORM: u64, M: Elementary>(
+        &self,
+        operands: [Bytes<'_>; 2],
+    ) -> Result<(), Fault> {
+        let beta = f32::from_bits(self.beta);
+        for_each_run::<f32, f32>(self.rows, self.depth, operands, |row, output| {
             let greatest = row.iter().fold(f32::MIN, |greatest, x| if x > greatest { x } else { greatest });
             let exponents = row.iter().map(|x| (x - greatest) * beta);
-            if call.likelihood.unless_fixed(FORM) == Likelihood::Logarithmic {
-                let offset = libm::logf(exponents.clone().map(libm::expf).sum());
+            if self.likelihood.unless_fixed(FORM) == Likelihood::Logarithmic {
+                let offset = libm::logf(exponents.clone().map(M::exp).sum());
                 output.assign(exponents.map(|exponent| exponent - offset));
             } else {
-                output.assign(exponents.map(libm::expf));
+                output.assign(exponents.map(M::exp));
                 let scale = 1.0 / output.iter().sum::<f32>();
                 output.assign(output.iter().map(|exponential| exponential * scale));
             }

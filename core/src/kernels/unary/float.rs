@@ -108,7 +108,7 @@ impl Unary {
         }
     }
 
-    const fn footprint(&self) -> Footprint {
+    pub(crate) const fn footprint(&self) -> Footprint {
         Footprint::new()
             .read(DType::F32, self.count)
             .in_place()

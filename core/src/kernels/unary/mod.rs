@@ -47,7 +47,10 @@ impl Lookup {
 
 /// Writes `function` of each element.
 #[inline(always)]
-fn map<X: Scalar, Y: Scalar>([input, output]: [Bytes<'_>; 2], function: impl Fn(X) -> Y) -> Result<(), Fault> {
+pub(super) fn map<X: Scalar, Y: Scalar>(
+    [input, output]: [Bytes<'_>; 2],
+    function: impl Fn(X) -> Y,
+) -> Result<(), Fault> {
     let output = output.view_mut::<Y>()?;
     output.assign(input.view::<X>()?.slice(0, output.len())?.iter().map(function));
     Ok(())

@@ -19,6 +19,7 @@ mod unsigned;
 use std::sync::Arc;
 
 use super::{
+    custom_options::CustomOptions,
     schema::{Fields, Operator as StoredNode, Tensor},
     subgraph::Scope,
 };
@@ -26,7 +27,7 @@ use crate::{
     FunctionBuilder, Result, Value, bail, ensure,
     graph::{Attribute, Attributes, Element, TensorType},
     invalid,
-    operators::{Activation, Operator, Padding},
+    operators::{Activation, AttributeInfo, Operator, Padding},
 };
 
 /// Adds a node to the builder and returns its results.
@@ -58,7 +59,7 @@ pub fn supported_operators() -> impl Iterator<Item = &'static str> {
 
 /// Whether there is a translator or a custom operator of this name.
 pub(super) fn is_known(operators: &crate::operators::OperatorSet, operator: &str) -> bool {
-    supported_operators().any(|known| known == operator) || operators.find(operator).is_ok()
+    supported_operators().any(|known| known == operator) || operators.find_custom(operator).is_ok()
 }
 
 pub(super) fn node<'a>(
@@ -84,16 +85,28 @@ pub(super) fn node<'a>(
 }
 
 /// Applies a user's operator. Its attributes `options` and `outputs`, if it declares them, get the node's custom
-/// options as bytes and the element types of the node's outputs.
+/// options as bytes and the element types of the node's outputs. Without `options`, the others get the numbers of the same
+/// names from those options, which are then a FlexBuffers map.
 fn custom(node: &mut Node<'_, '_>, name: &str) -> Result<Vec<Value>> {
-    let declaration = node.builder().operators().find(name)?;
+    let declaration = node.builder().operators().find_custom(name)?;
     let outputs =
         (0..node.stored.outputs.len()).map(|position| node.output_element(position)).collect::<Result<Vec<_>>>()?;
     let offered =
         [("options", Attribute::from(Arc::<[u8]>::from(node.stored.custom_options))), ("outputs", outputs.into())];
     let is_declared = |(name, _): &(&str, Attribute)| declaration.attributes.iter().any(|known| known.name == *name);
-    let attributes: Attributes =
+    let mut attributes: Attributes =
         offered.into_iter().filter(is_declared).map(|(name, value)| (name.into(), value)).collect();
+    if !attributes.contains_key("options") && !node.stored.custom_options.is_empty() {
+        for AttributeInfo { name, ty, .. } in declaration.attributes.iter().filter(|known| known.name != "outputs") {
+            let value = match CustomOptions(node.stored.custom_options).optional(name)? {
+                None => continue,
+                Some(number) if *ty == "bool" => Attribute::Bool(number != 0.0),
+                Some(number) if number as i64 as f64 == number => Attribute::Int(number as i64),
+                Some(number) => Attribute::Float(number as f32),
+            };
+            attributes.insert((*name).into(), value);
+        }
+    }
     node.apply(&*declaration.parse(&attributes)?, 0..node.stored.inputs.len())
 }
 
