@@ -47,14 +47,28 @@ impl Filter {
         Self::read(conv, &weights, biases, &scales)
     }
 
+    /// The filters of an int8 layer with their stored weights, for a kernel that deals with the weights' zero point
+    /// itself. Their biases hold the product of both zero points, and nothing is known about their sums.
+    pub(super) fn stored(choice: &Choice<'_>, conv: &Conv) -> Result<Vec<Self>> {
+        let mut filters = Self::all(choice, &Conv { weight_zero_point: 0, ..*conv })?;
+        let (weights, biases) =
+            (choice.constant::<i8>(1).unwrap_or_default(), choice.constant::<i32>(2).unwrap_or_default());
+        let (input_zero_point, weight_zero_point) =
+            (i64::from(conv.input_zero_point), i64::from(conv.weight_zero_point));
+        for (index, filter) in filters.iter_mut().enumerate() {
+            filter.weights = own_weights(conv, &weights, index).collect();
+            let centred: i64 = filter.weights.iter().map(|weight| i64::from(*weight) - weight_zero_point).sum();
+            filter.channel.bias = i64::from(biases[index]) - input_zero_point * centred;
+        }
+        Ok(filters)
+    }
+
     /// The filters in the plain kernel's operands.
     pub fn read(conv: &Conv, weights: &[i8], biases: Vec<i64>, scales: &[Multiplier]) -> Result<Vec<Self>> {
         let (input, is_wide) = (conv.arithmetic.dtypes()[0], conv.arithmetic == Arithmetic::I16Wide);
         let filter = |(index, bias): (usize, i64)| {
-            let taps = (0..conv.window.taps() as usize)
-                .map(|tap| index * conv.channel_pitch as usize + tap * conv.tap_pitch as usize);
-            let stored = taps.flat_map(|start| &weights[start..start + conv.depth as usize]);
-            let weights = stored.map(|weight| i8::try_from(i64::from(*weight) - i64::from(conv.weight_zero_point)));
+            let weights = own_weights(conv, weights, index)
+                .map(|weight| i8::try_from(i64::from(weight) - i64::from(conv.weight_zero_point)));
             let mut weights =
                 weights.collect::<Result<Vec<_>, _>>().map_err(|_| invalid!("the weights have a zero point"))?;
             let wide = weights.iter().copied().map(i64::from);
@@ -74,6 +88,13 @@ impl Filter {
         };
         biases.into_iter().enumerate().map(filter).collect()
     }
+}
+
+/// The stored weights of one output channel, in the order of a patch.
+fn own_weights(conv: &Conv, weights: &[i8], channel: usize) -> impl Iterator<Item = i8> {
+    let starts = (0..conv.window.taps() as usize)
+        .map(move |tap| channel * conv.channel_pitch as usize + tap * conv.tap_pitch as usize);
+    starts.flat_map(|start| &weights[start..start + conv.depth as usize]).copied()
 }
 
 /// The same window with its pixels in as few and as long rows as can be, since kernels pay for each row.

@@ -127,6 +127,11 @@ impl Choice<'_> {
         of(Access::Scratch).map(|span| span.bytes as usize).sum::<usize>() <= allowed
     }
 
+    /// Room in the arena for what one call of a variant leaves to the next.
+    fn temporary(&mut self, bytes: usize) -> Slot {
+        self.buffers.add(tinwork::schedule::Region::Arena, "scratch", bytes)
+    }
+
     /// Stores packed data. It takes no flash unless a variant that uses it is chosen.
     fn store(&mut self, bytes: &[u8]) -> Slot {
         self.buffers.constant(bytes)

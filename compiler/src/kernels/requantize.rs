@@ -43,7 +43,15 @@ impl Channel {
 
     /// Whether nothing overflows in the reference, so that its result never falls.
     fn is_monotone(&self) -> bool {
-        self.multiplier.mantissa >= 0 && self.has_headroom(self.multiplier.shift.clamp(0, 32) as u32 + 1)
+        self.multiplier.mantissa >= 0
+            && self.has_headroom(self.multiplier.shift.clamp(0, 32) as u32)
+            && self.scaled_fits()
+    }
+
+    /// Whether adding the zero point to a scaled sum cannot wrap.
+    fn scaled_fits(&self) -> bool {
+        let scaled = |sum: &i64| self.multiplier.apply((sum + self.bias) as i32);
+        [self.sums.start(), self.sums.end()].into_iter().all(|sum| scaled(sum).checked_add(self.zero_point).is_some())
     }
 
     /// The least and the greatest result.
@@ -171,7 +179,7 @@ mod tests {
     fn a_reference_that_overflows_has_no_ramp() {
         let (multiplier, clamp) = (Multiplier::from_real(3.0), Clamp { min: -128, max: 127 });
         let channel = |bias| Channel { bias, multiplier, zero_point: 0, clamp, sums: 0..=100 };
-        assert!(channel((1 << 28) - 101).ramp().is_some());
-        assert!(channel((1 << 28) - 100).ramp().is_none());
+        assert!(channel((1 << 29) - 101).ramp().is_some());
+        assert!(channel((1 << 29) - 100).ramp().is_none());
     }
 }

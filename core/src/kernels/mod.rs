@@ -83,6 +83,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<IndexedCopy>(),
     Entry::of::<OverlapAdd>(),
     Entry::of::<LstmCell>(),
+    Entry::of::<PackWeights>(),
     Entry::of::<Pool>(),
     Entry::of::<Ramp>(),
     Entry::of::<PoolBytes>(),

@@ -183,7 +183,8 @@ impl Footprint {
             return Err("the wrong number of operands");
         }
         while let ([span, spans @ ..], [operand, operands @ ..]) = pending {
-            if operand.bytes() != span.bytes || !limits.contain(operand, passes) {
+            // A size that has saturated stands for more than it says.
+            if operand.bytes() != span.bytes || span.bytes > Operand::MAX_OFFSET || !limits.contain(operand, passes) {
                 return Err("an operand of the wrong size, or outside its region");
             }
             if (operand.offset() | operand.advance() as u32) & span.alignment.wrapping_sub(1) != 0 {

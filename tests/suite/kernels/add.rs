@@ -37,12 +37,12 @@ fn random_scales_are_exact_for_every_pair() {
     everywhere(&trials, 8);
 }
 
-/// Halves round away from zero, which no straight line does once both signs show.
 #[test]
-fn exact_ties_of_both_signs_fall_back() {
-    let halving =
-        |activation| trial(false, [0.25, 0.25, 0.5].map(|scale| Element::quantized(DType::I8, scale, 0)), activation);
-    let trials = [halving(Activation::Relu), halving(Activation::None)];
-    assert_eq!(trials.each_ref().map(is_tuned), [true, false]);
+fn exact_ties_are_followed_and_sums_past_32_bits_fall_back() {
+    let sum =
+        |scales: [f32; 3]| trial(false, scales.map(|scale| Element::quantized(DType::I8, scale, 0)), Activation::None);
+    // With no fractional bit left for the rounding, there are no constants to find.
+    let trials = [sum([0.25, 0.25, 0.5]), sum([1.0, 1.0, 1.0 / 2e6]), sum([1.0, 1.0, 1.0 / 4.2e6])];
+    assert_eq!([is_tuned(&trials[0]), is_tuned(&trials[2])], [true, false]);
     everywhere(&trials, trials.len());
 }

@@ -41,10 +41,43 @@ fn random_layers_match_the_plain_kernel() {
 /// Every length up to past the second pass of the loop, since the tiles are written out for each.
 #[test]
 fn every_patch_length_matches() {
-    let lengths = (1..=100).map(|depth| ([1, 2, depth], 4)).chain((1..=150).step_by(2).map(|depth| ([1, 1, depth], 5)));
+    let lengths = (1..=140).map(|depth| ([1, 2, depth], 4)).chain((1..=150).step_by(2).map(|depth| ([1, 1, depth], 5)));
     let layers = lengths.map(|(input, channels)| ConvLayer::typical(input[2] as u64, input, channels));
-    let trials: Vec<_> = layers.map(|layer| Trial::new(&layer, &layer.graph(), &Core::M4.into())).collect();
+    // Long vectors take their groups in twos, with any that are left over after them.
+    let vectors = (31..950).step_by(23).map(|depth| ConvLayer {
+        spread: [None, Some(2.0)][depth % 2],
+        activation: [Activation::None, Activation::Relu][depth / 2 % 2],
+        ..ConvLayer::typical(depth as u64, [1, 1, depth], 32 + depth % 7)
+    });
+    let trials: Vec<_> =
+        layers.chain(vectors).map(|layer| Trial::new(&layer, &layer.graph(), &Core::M4.into())).collect();
     everywhere(&trials, trials.len());
+}
+
+#[test]
+fn weights_that_are_computed_or_have_a_zero_point_match() {
+    let mut rng = Rng::with_seed(6);
+    let trial = |case: usize| {
+        let (rows, depth, channels) = (rng.usize(1..12), rng.usize(4..40), rng.usize(3..14));
+        let mut element =
+            |scale| Element::quantized(DType::I8, scale, if rng.u8(..4) == 0 { 0 } else { rng.i32(-128..128) });
+        let (input, filter, output) = (element(0.02), element(0.03).shaped([channels, depth]), Some(element(0.4)));
+        let weights: Vec<_> = (0..filter.elements()).map(|_| rng.i8(..)).collect();
+        let biases: Vec<_> = (0..channels).map(|_| rng.i32(-9000..9000)).collect();
+        let graph =
+            single(&FullyConnected { output, ..Default::default() }, input.shaped([rows + 4, depth]), |builder| {
+                let filter = if case.is_multiple_of(2) {
+                    builder.placeholder("w", filter)?
+                } else {
+                    builder.constant(filter, &weights)?
+                };
+                Ok(vec![filter, builder.list(&biases)?])
+            });
+        Trial::new((case, rows, depth, channels), &graph, &Core::M4.into())
+    };
+    let trials: Vec<_> = (0..60).map(trial).collect();
+    assert!(trials.iter().filter(|trial| trial.steps::<Gemm>().next().is_some()).count() > 50);
+    everywhere(&trials, 10);
 }
 
 /// Two rows through a fully connected layer with the given rows of weights.
@@ -73,6 +106,7 @@ fn each_proof_holds_at_its_bound_and_falls_back_past_it() {
     // Weights whose sum is `total`, in four equal channels.
     let summing_to = |total: usize| vec![[vec![127; total / 127], vec![(total % 127) as i8]].concat(); 4];
     let pair = |even: i8, odd: i8| [vec![even; 8], vec![odd; 8], vec![3; 8], vec![-5; 8]];
+    let wide = |factor| matrix(&pair(2, -1), 77, factor, Element::quantized(DType::I16, 1.0, 0), Activation::None);
     let (summed, apart) = ((Packing::Summed, Epilogue::Rounded), (Packing::Apart, Epilogue::Rounded));
     let cases = [
         // An even channel's sum, 256 times over, must fit 32 bits: -128 * 65,536 just does.
@@ -88,12 +122,22 @@ fn each_proof_holds_at_its_bound_and_falls_back_past_it() {
         // The second rounding needs a shift to the right.
         (signed(&pair(1, -1), 0, 0.499), summed),
         (signed(&pair(1, -1), 0, 0.5), (Packing::Apart, Epilogue::Plain)),
+        // With int16 results, a multiplier of one half and more has a tile of its own, up to a shift of 7.
+        (wide(0.499), (Packing::Summed, Epilogue::Mixed)),
+        (wide(0.5), (Packing::Summed, Epilogue::Enlarged)),
+        (wide(127.9), (Packing::Summed, Epilogue::Enlarged)),
+        (wide(128.0), (Packing::Apart, Epilogue::Plain)),
         // Doubling a sum must not overflow.
-        (signed(&summing_to(100), (1 << 30) - 12_701, 1.1e-7), apart),
-        (signed(&summing_to(100), (1 << 30) - 12_700, 1.1e-7), (Packing::Apart, Epilogue::Plain)),
+        (signed(&summing_to(100), 12_800 - (1 << 30), 100.5 / (1 << 30) as f32 * 1.000_012), apart),
+        (
+            signed(&summing_to(100), 12_799 - (1 << 30), 100.5 / (1 << 30) as f32 * 1.000_012),
+            (Packing::Apart, Epilogue::Plain),
+        ),
     ];
     let (trials, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
-    assert_eq!(trials.iter().map(scheme).collect::<Vec<_>>(), expected);
+    for (trial, expected) in trials.iter().zip(expected) {
+        assert_eq!(scheme(trial), expected, "{}", trial.description);
+    }
     everywhere(&trials, trials.len());
 }
 

@@ -4,16 +4,19 @@
 
 #![allow(unsafe_code)]
 
+use core::ops::Range;
+
 use super::{
     Gemm,
-    finish::Finish,
+    finish::{Finish, Staged},
+    form::Form,
     tile::{self, Tile},
     widen::{self, Widen},
 };
 use crate::{
     Fault,
-    kernels::{Block, Segment, Stage},
-    schedule::Call,
+    kernels::{Segment, Stage},
+    schedule::{Call, GENERAL, View, ViewMut},
 };
 
 const GROUP: usize = Gemm::GROUP as usize;
@@ -22,101 +25,106 @@ const GROUP: usize = Gemm::GROUP as usize;
 pub(super) struct Pieces {
     pub stage: Option<Stage>,
     pub widen: Widen,
-    pub tile: Tile,
+    /// Takes an even number of groups.
+    pub pair_tile: Option<Tile>,
+    pub tile: Option<Tile>,
     pub finish: Option<Finish>,
 }
 
-/// `IS_VECTOR` says that there is one pixel of one run without padding, which makes most of this vanish.
+/// Runs any step.
 #[inline(never)]
-pub(super) fn run<const IS_VECTOR: bool>(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
-    let [input, weights, scales, scratch, output] = call.operands()?;
-    let (gemm, input, scales) = (&**call, input.view::<u8>()?, scales.view::<i32>()?);
-    let (scratch, output) = (scratch.view_mut::<u8>()?, output.view_mut::<u8>()?);
-    let (lanes, size, direct) = (gemm.lanes as usize, gemm.output.size(), gemm.direct_groups as usize);
-    let (panel_pitch, pixel_pitch) =
-        (4 * gemm.steps as usize * lanes, (gemm.patches.window.columns.output_pitch as usize).wrapping_mul(size));
-    let (panel, staging) = (scratch.as_mut_ptr(), scratch.skip(gemm.block as usize * panel_pitch)?);
-    let (weights, group_words) = (weights.view::<u32>()?.as_ptr(), gemm.group_words() as usize);
-    let scale_pitch = (gemm.group_scale_words() * gemm.scale_pitch) as usize;
-
-    // Computes some groups for the pixels in the panel, whose results go `pitch` apart and take `row_bytes` each.
-    let multiply = |groups: core::ops::Range<usize>, pixels: usize, output: *mut u8, pitch: usize, row_bytes: usize| {
-        let mut work = tile::Work {
-            output,
-            lane_pitch: pitch,
-            panel: panel.cast(),
-            weights_end: weights.wrapping_add(groups.end * group_words),
-            weights: weights.wrapping_add(groups.start * group_words),
-            scale_pitch: 4 * scale_pitch,
-            scales: scales.as_ptr().wrapping_add(groups.start * scale_pitch),
-            tiles: pixels >> (lanes - 1),
-            panel_pitch,
-            output_gap: lanes.wrapping_mul(pitch).wrapping_sub(row_bytes),
-        };
-        // SAFETY: the footprint gives every group its weights and scales, a block its panel and its staged results, and
-        // every pixel of the window its channels. The last tile of an odd block stores only its first pixel.
-        unsafe {
-            if work.tiles > 0 && !IS_VECTOR {
-                (pieces.tile)(&work);
-                work.output = work.output.wrapping_add((work.tiles * lanes).wrapping_mul(pitch));
-                work.panel = work.panel.wrapping_byte_add(work.tiles * panel_pitch);
-            }
-            if pixels & (lanes - 1) != 0 || IS_VECTOR {
-                (pieces.tile)(&tile::Work { tiles: 1, lane_pitch: 0, ..work });
-            }
-        }
-    };
-    let compute = |block: Block| {
-        let (output, pixels) = (output.skip(block.output * size)?, block.pixels as usize);
-        if direct > 0 {
-            multiply(0..direct, pixels, output.as_mut_ptr(), pixel_pitch, direct * GROUP * size);
-        }
-        let Some(finish) = pieces.finish else { return Ok(()) };
-        let row_bytes = GROUP * if gemm.is_plain() { 4 } else { size };
-        (direct..gemm.groups() as usize).try_for_each(|group| {
-            multiply(group..group + 1, pixels, staging.as_mut_ptr(), row_bytes, row_bytes);
-            finish(gemm, group, scales.skip(group * scale_pitch)?, staging.slice(0, pixels * row_bytes)?, output)
-        })
-    };
-
-    if IS_VECTOR {
-        let run_bytes =
-            gemm.patches.window.columns.taps as usize * gemm.patches.depth as usize * gemm.patches.dtype.size();
-        let widener =
-            Widener { widen: pieces.widen, panel, panel_pitch, lanes, size: gemm.patches.dtype.size(), run_bytes };
-        widener.widen(Segment { bytes: input, row_pitch: 0, first_pixel: 0, pixels: 1 }, [1, 1], [0, 0]);
-        return compute(Block { row: 0, column: 0, pixels: 1, output: 0 });
-    }
-    let (patches, columns, size) = (&gemm.patches, &gemm.patches.window.columns, gemm.patches.dtype.size());
-    let widener =
-        Widener { widen: pieces.widen, panel, panel_pitch, lanes, size, run_bytes: patches.run_bytes() as usize };
+pub(super) fn run(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
+    let (driver, patches) = (Driver::new::<GENERAL>(call, pieces)?, &call.patches);
+    let (columns, runs) = (&patches.window.columns, [patches.window.rows.taps, patches.runs_per_row()]);
     let pitches = [columns.dilation, columns.stride]
-        .map(|step| (step.wrapping_mul(columns.input_pitch) as usize).wrapping_mul(size));
-    let runs = [patches.window.rows.taps, patches.runs_per_row()];
-    patches.window.for_each_block(gemm.block * gemm.lanes, |block| {
-        patches.gather((input, staging), block, pieces.stage, |segment| widener.widen(segment, runs, pitches))?;
-        compute(block)
+        .map(|step| (step.wrapping_mul(columns.input_pitch) as usize).wrapping_mul(driver.input_size));
+    let run_bytes = patches.run_bytes() as usize;
+    patches.window.for_each_block(call.block * call.lanes, |block| {
+        patches.gather((driver.input, driver.staging), block, pieces.stage, |segment| {
+            driver.widen(segment, run_bytes, runs, pitches)
+        })?;
+        driver.compute(block.pixels as usize, driver.output.skip(block.output * driver.output_size)?)
     })
 }
 
-struct Widener {
-    widen: Widen,
-    panel: *mut u8,
-    /// Bytes from one tile's panel to the next's.
-    panel_pitch: usize,
-    lanes: usize,
-    /// The bytes in an input value.
-    size: usize,
-    run_bytes: usize,
+/// Runs a linked step of one pixel with one run and no padding, for which the loops of [`run`] would cost as much as a
+/// small layer does.
+#[inline(always)]
+pub(super) fn run_vector<const FORM: u64>(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
+    let driver = Driver::new::<FORM>(call, pieces)?;
+    let run_bytes = call.patches.window.columns.taps as usize * call.patches.depth as usize * driver.input_size;
+    driver.widen(Segment { bytes: driver.input, row_pitch: 0, first_pixel: 0, pixels: 1 }, run_bytes, [1, 1], [0, 0]);
+    driver.compute(1, driver.output)
 }
 
-impl Widener {
+struct Driver<'a> {
+    gemm: &'a Gemm,
+    pieces: &'a Pieces,
+    input: View<'a, u8>,
+    weights: *const u32,
+    scales: View<'a, i32>,
+    panel: *mut u8,
+    staging: ViewMut<'a, u8>,
+    output: ViewMut<'a, u8>,
+    lanes: usize,
+    /// The bytes in an input value, in a result as the tile stores it, and in an output value.
+    input_size: usize,
+    result_size: usize,
+    output_size: usize,
+    /// Bytes from one tile's panel to the next's.
+    panel_pitch: usize,
+    /// Words from one group's weights to the next's, and from its scales to the next's.
+    group_words: usize,
+    scale_pitch: usize,
+}
+
+impl<'a> Driver<'a> {
+    #[inline(always)]
+    fn new<const FORM: u64>(call: &'a Call<'a, Gemm>, pieces: &'a Pieces) -> Result<Self, Fault> {
+        let ([input, weights, scales, scratch, output], gemm) = (call.operands()?, &**call);
+        let general = Form {
+            input_bytes: gemm.patches.dtype.size() as u32,
+            ..Form::of_tile(gemm.lanes, gemm.packing, gemm.epilogue, gemm.output)
+        };
+        let form = if FORM == GENERAL { general } else { Form::from_bits(FORM) };
+        let (lanes, result_size, scratch) =
+            (form.lanes as usize, form.result_bytes as usize, scratch.view_mut::<u8>()?);
+        let panel_pitch = 4 * gemm.steps as usize * lanes;
+        Ok(Self {
+            gemm,
+            pieces,
+            input: input.view()?,
+            weights: weights.view::<u8>()?.as_ptr().cast(),
+            scales: scales.view()?,
+            panel: scratch.as_mut_ptr(),
+            staging: scratch.skip(if pieces.finish.is_some() || pieces.stage.is_some() {
+                gemm.block as usize * panel_pitch
+            } else {
+                0
+            })?,
+            output: output.view_mut()?,
+            lanes,
+            input_size: form.input_bytes as usize,
+            result_size,
+            output_size: if result_size == 4 { gemm.output.size() } else { result_size },
+            panel_pitch,
+            group_words: form.epilogue().group_words(gemm.steps) as usize,
+            scale_pitch: if form.shares_scales() { 0 } else { gemm.scale_pitch() as usize },
+        })
+    }
+
     /// Copies a segment into the panel, in the order of [`Gemm::position`]. A patch has `rows` rows of `columns` runs.
     #[inline(always)]
-    fn widen(&self, segment: Segment<'_>, [rows, columns]: [u32; 2], [run_pitch, pixel_pitch]: [usize; 2]) {
+    fn widen(
+        &self,
+        segment: Segment<'_>,
+        run_bytes: usize,
+        [rows, columns]: [u32; 2],
+        [run_pitch, pixel_pitch]: [usize; 2],
+    ) {
         let (second_lane, step_bytes) = (self.lanes - 1, 4 * self.lanes);
         let (tile, lane) = (segment.first_pixel >> second_lane, segment.first_pixel & second_lane);
-        let (whole, leftover) = ((self.run_bytes & !3) >> (self.size - 1), (self.run_bytes & 3) >> (self.size - 1));
+        let [whole, leftover] = [run_bytes & !3, run_bytes & 3].map(|bytes| bytes >> (self.input_size - 1));
         let offset = |position: usize| position / 2 * step_bytes + position % 2 * 2;
         let start = self.panel.wrapping_add(tile * self.panel_pitch + 4 * lane);
         let mut work = widen::Work {
@@ -130,7 +138,7 @@ impl Widener {
             },
             pixels: segment.pixels,
             leftovers: [0; 2],
-            run_bytes: self.run_bytes,
+            run_bytes,
         };
         let (mut row, mut position) = (work.input, (rows * columns) as usize * whole);
         for _ in 0..rows {
@@ -143,11 +151,73 @@ impl Widener {
                 }
                 // SAFETY: a segment covers the runs of its pixels, which belong to one block, and the footprint gives a
                 // block's panel a halfword for each element of each patch.
-                unsafe { (self.widen)(&work) };
+                unsafe { (self.pieces.widen)(&work) };
                 work.input = work.input.wrapping_add(run_pitch);
                 work.panel = work.panel.wrapping_add(whole / 2 * step_bytes);
             }
             row = row.wrapping_add(segment.row_pitch);
+        }
+    }
+
+    /// Computes every channel of the pixels in the panel.
+    #[inline(always)]
+    fn compute(&self, pixels: usize, output: ViewMut<'_, u8>) -> Result<(), Fault> {
+        let (gemm, direct, row_bytes) = (self.gemm, self.gemm.direct_groups as usize, GROUP * self.result_size);
+        let pitch = (gemm.patches.window.columns.output_pitch as usize).wrapping_mul(self.output_size);
+        let mut paired = 0;
+        if let Some(tile) = self.pieces.pair_tile {
+            paired = direct & !1;
+            self.multiply(tile, 0..paired, pixels, output.as_mut_ptr(), pitch);
+        }
+        let Some(tile) = self.pieces.tile else { return Ok(()) };
+        if direct > paired {
+            self.multiply(tile, paired..direct, pixels, output.as_mut_ptr().wrapping_add(paired * row_bytes), pitch);
+        }
+        let groups = gemm.groups() as usize;
+        let Some(finish) = self.pieces.finish.filter(|_| direct < groups) else { return Ok(()) };
+        let results = self.staging.slice(0, pixels * row_bytes)?;
+        let mut value_sums = results;
+        if self.result_size == 4 && gemm.weight_zero_point != 0 {
+            value_sums = self.staging.slice(pixels * row_bytes, pixels * row_bytes)?;
+            self.multiply(tile, groups..groups + 1, pixels, value_sums.as_mut_ptr(), row_bytes);
+        }
+        for group in direct..groups {
+            self.multiply(tile, group..group + 1, pixels, results.as_mut_ptr(), row_bytes);
+            let scales = self.scales.skip(group * self.scale_pitch)?;
+            finish(gemm, &Staged { group, scales, results, value_sums }, output)?;
+        }
+        Ok(())
+    }
+
+    /// Computes some groups for the pixels in the panel, whose results go `pitch` bytes apart.
+    #[inline(always)]
+    fn multiply(&self, tile: Tile, groups: Range<usize>, pixels: usize, output: *mut u8, pitch: usize) {
+        let mut work = tile::Work {
+            output,
+            lane_pitch: pitch,
+            panel: self.panel.cast(),
+            weights_end: self.weights.wrapping_add(groups.end * self.group_words),
+            weights: self.weights.wrapping_add(groups.start * self.group_words),
+            scale_pitch: 4 * self.scale_pitch,
+            scales: self.scales.as_ptr().wrapping_add(groups.start * self.scale_pitch),
+            tiles: pixels >> (self.lanes - 1),
+            panel_pitch: self.panel_pitch,
+            output_gap: self
+                .lanes
+                .wrapping_mul(pitch)
+                .wrapping_sub((groups.end - groups.start) * GROUP * self.result_size),
+        };
+        // SAFETY: the footprint gives every group its weights and, if the tile reads them, its scales; a block its panel
+        // and its staged results; and every pixel its channels. The last tile of an odd block stores only its first pixel.
+        unsafe {
+            if work.tiles > 0 {
+                tile(&work);
+            }
+            if pixels & (self.lanes - 1) != 0 {
+                work.output = work.output.wrapping_add((pixels - 1).wrapping_mul(pitch));
+                work.panel = work.panel.wrapping_byte_add(work.tiles * self.panel_pitch);
+                tile(&tile::Work { tiles: 1, lane_pitch: 0, ..work });
+            }
         }
     }
 }

@@ -9,69 +9,80 @@ use crate::{
 
 const GROUP: usize = Gemm::GROUP as usize;
 
-/// Takes a group's number, its scales, what the tile made of it for each pixel of a block, and the block's output.
-pub(super) type Finish = fn(&Gemm, usize, View<'_, i32>, ViewMut<'_, u8>, ViewMut<'_, u8>) -> Result<(), Fault>;
+/// What the tile made of one group, for each pixel of a block.
+pub(super) struct Staged<'a> {
+    pub group: usize,
+    pub scales: View<'a, i32>,
+    pub results: ViewMut<'a, u8>,
+    /// The sum of each pixel's values, laid out as bare results are. It counts only if the weights have a zero point.
+    pub value_sums: ViewMut<'a, u8>,
+}
+
+/// Writes the group's channels of a block's output.
+pub(super) type Finish = fn(&Gemm, &Staged<'_>, ViewMut<'_, u8>) -> Result<(), Fault>;
 
 #[inline(always)]
 pub(super) fn select<const FORM: u64>(gemm: &Gemm) -> Finish {
     let general = Form::of_tile(1, gemm.packing, gemm.epilogue, gemm.output);
-    match if FORM == GENERAL { general } else { Form::from_bits(FORM) }.result_bytes {
-        1 => clamp::<i8>,
-        2 => clamp::<i16>,
-        _ if gemm.output == DType::I8 => requantize::<i8>,
-        _ => requantize::<i16>,
+    let form = if FORM == GENERAL { general } else { Form::from_bits(FORM) };
+    match (form.result_bytes, form.epilogue()) {
+        (1, _) => clamp::<i8>,
+        (2, _) => clamp::<i16>,
+        (_, Epilogue::PlainWide) => requantize::<i16, true>,
+        _ if gemm.output == DType::I8 => requantize::<i8, false>,
+        _ => requantize::<i16, false>,
     }
 }
 
-fn clamp<Y: Stored>(
-    gemm: &Gemm,
-    group: usize,
-    _: View<'_, i32>,
-    staged: ViewMut<'_, u8>,
-    output: ViewMut<'_, u8>,
-) -> Result<(), Fault> {
-    let clamp = gemm.clamp;
-    scatter(gemm, group, staged, output, |_| Ok(move |value: Y| Y::narrow(clamp.integer(value.into()))))
+fn clamp<Y: Stored>(gemm: &Gemm, staged: &Staged<'_>, output: ViewMut<'_, u8>) -> Result<(), Fault> {
+    let (clamp, results) = (gemm.clamp, staged.results.cast::<Y>()?);
+    scatter(gemm, staged.group, output, |_| {
+        Ok(move |at| results.get(at).ok().map(|value| Y::narrow(clamp.integer(value.into()))))
+    })
 }
 
-fn requantize<Y: Stored>(
+fn requantize<Y: Stored, const IS_WIDE: bool>(
     gemm: &Gemm,
-    group: usize,
-    scales: View<'_, i32>,
-    staged: ViewMut<'_, u8>,
+    staged: &Staged<'_>,
     output: ViewMut<'_, u8>,
 ) -> Result<(), Fault> {
-    let Gemm { clamp, output_zero_point, epilogue, .. } = *gemm;
-    scatter(gemm, group, staged, output, |channel| {
-        let scale = scales.slice(4 * channel, 4)?;
+    let Gemm { clamp, output_zero_point, weight_zero_point, .. } = *gemm;
+    let (sums, value_sums) = (staged.results.cast::<i32>()?, staged.value_sums.cast::<i32>()?);
+    let value_sums = value_sums.slice(0, sums.len())?;
+    scatter(gemm, staged.group, output, |channel| {
+        let scale = staged.scales.slice(4 * channel, 4)?;
         let multiplier = Multiplier { mantissa: scale.get(0)?, shift: scale.get(1)? };
         let bias = i64::from(scale.get(3)?) << 32 | i64::from(scale.get(2)? as u32);
-        Ok(move |sum: i32| {
-            let is_wide = size_of::<Y>() == 2 && epilogue == Epilogue::PlainWide;
-            let scaled =
-                if is_wide { multiplier.apply_wide(bias.wrapping_add(sum.into())) } else { multiplier.apply(sum) };
-            Y::narrow(clamp.integer(scaled.wrapping_add(output_zero_point)))
+        Ok(move |at| {
+            let scaled = match sums.get(at).ok()? {
+                sum if IS_WIDE => multiplier.apply_wide(bias.wrapping_add(sum.into())),
+                sum => multiplier.apply(sum.wrapping_sub(weight_zero_point.wrapping_mul(value_sums.get(at).ok()?))),
+            };
+            Some(Y::narrow(clamp.integer(scaled.wrapping_add(output_zero_point))))
         })
     })
 }
 
-/// Writes each channel that exists to the output, through the function that `finisher` gives for it.
+/// Writes each channel that exists. `finisher` gives a channel's function from a staged position to its result.
 #[inline(always)]
-fn scatter<X: Stored, Y: Stored, F: Fn(X) -> Y>(
+fn scatter<Y: Stored, F: Fn(usize) -> Option<Y>>(
     gemm: &Gemm,
     group: usize,
-    staged: ViewMut<'_, u8>,
     output: ViewMut<'_, u8>,
     finisher: impl Fn(usize) -> Result<F, Fault>,
 ) -> Result<(), Fault> {
-    let (staged, output, pitch) =
-        (staged.cast::<X>()?, output.cast::<Y>()?, gemm.patches.window.columns.output_pitch as usize);
-    for channel in 0..GROUP.min(gemm.channels as usize - group * GROUP) {
-        let (finish, mut from, mut to) = (finisher(channel)?, channel, group * GROUP + channel);
-        while let Ok(value) = staged.get(from) {
-            output.set(to, finish(value))?;
+    let (output, pitch) = (output.cast::<Y>()?, gemm.patches.window.columns.output_pitch as usize);
+    let (first, mut channel) = (group * GROUP, group * GROUP);
+    // Without a bound that it can see, the optimiser does not write this loop out four times.
+    loop {
+        let (finish, mut from, mut to) = (finisher(channel - first)?, channel - first, channel);
+        while let Some(result) = finish(from) {
+            output.set(to, result)?;
             (from, to) = (from + GROUP, to.wrapping_add(pitch));
         }
+        channel += 1;
+        if channel.is_multiple_of(GROUP) || channel >= gemm.channels as usize {
+            return Ok(());
+        }
     }
-    Ok(())
 }

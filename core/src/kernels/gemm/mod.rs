@@ -12,6 +12,7 @@ mod driver;
 mod dsp;
 mod finish;
 mod form;
+mod pack;
 #[cfg(not(arm_dsp))]
 mod portable;
 mod tile;
@@ -20,6 +21,7 @@ mod widen;
 #[cfg(arm_dsp)]
 use dsp as isa;
 use form::Form;
+pub use pack::PackWeights;
 #[cfg(not(arm_dsp))]
 use portable as isa;
 
@@ -49,11 +51,48 @@ crate::choice! {
         /// Both roundings of the reference, for a multiplier below one half. Each channel's scale is three words:
         /// mantissa, addend and right shift.
         Rounded,
+        /// For multipliers on either side of one half. Each channel's scale is four words: mantissa; addend; the shift
+        /// that makes its sum twice the reference's left-shifted one; and the right shift, with the top bit set unless it is 0.
+        Mixed,
+        /// As `Mixed`, where no channel has a right shift.
+        Enlarged,
         /// The plain kernel's formula for 32-bit sums. Each channel's scale is four words: a
         /// [`Multiplier`](super::Multiplier) and two that are unused.
         Plain,
         /// The plain kernel's formula for 64-bit sums. Each channel's scale is a multiplier and a 64-bit bias.
         PlainWide,
+    }
+}
+
+crate::choice! {
+    /// Which of a [`Gemm`]'s scales are the same.
+    pub enum Sharing {
+        /// None are known to be.
+        None,
+        /// Those of every group are the first group's, as for the four gates of an LSTM.
+        Groups,
+        /// Those of every channel are the first channel's.
+        Channels,
+    }
+}
+
+impl Epilogue {
+    const fn is_plain(self) -> bool {
+        matches!(self, Self::Plain | Self::PlainWide)
+    }
+
+    /// The words in a group of weights.
+    const fn group_words(self, steps: u32) -> u32 {
+        steps.wrapping_mul(2).wrapping_add(if matches!(self, Self::Fitted) { 3 * Gemm::GROUP } else { Gemm::GROUP })
+    }
+
+    /// The words in a group of scales.
+    const fn scale_words(self) -> u32 {
+        match self {
+            Self::Fitted => 0,
+            Self::Rounded => 3 * Gemm::GROUP,
+            Self::Mixed | Self::Enlarged | Self::Plain | Self::PlainWide => 4 * Gemm::GROUP,
+        }
     }
 }
 
@@ -80,10 +119,12 @@ crate::record! {
         pub epilogue: Epilogue,
         /// The shift that every channel has, or 0 if they vary. In a fitted epilogue, even channels have 8 more.
         pub shift: u32,
-        /// 1 if each channel has its own scale, 0 if all have the same, which is then stored for one group.
-        pub scale_pitch: u32,
+        /// Which scales are the same, and so are stored for one group only.
+        pub sharing: Sharing,
         /// The type of the output: int8 or int16.
         pub output: DType,
+        /// The weights' zero point, for [`Epilogue::Plain`]. Unless it is 0, one more group of weights follows, of ones.
+        pub weight_zero_point: i32,
         /// The output's zero point, for the plain epilogues.
         pub output_zero_point: i32,
         /// The fused activation.
@@ -111,51 +152,47 @@ impl Gemm {
     pub const fn direct_groups_for(&self) -> u32 {
         let limit = if self.output.size() == 1 { i8::MAX as i32 } else { i16::MAX as i32 };
         let saturates = self.clamp.min == !limit && self.clamp.max == limit;
-        if saturates && !self.is_plain() { self.channels / Self::GROUP } else { 0 }
+        if saturates && !self.epilogue.is_plain() { self.channels / Self::GROUP } else { 0 }
     }
 
-    const fn is_plain(&self) -> bool {
-        matches!(self.epilogue, Epilogue::Plain | Epilogue::PlainWide)
+    /// Words from one group's scales to the next's.
+    const fn scale_pitch(&self) -> u32 {
+        if matches!(self.sharing, Sharing::None) { self.epilogue.scale_words() } else { 0 }
     }
 
-    const fn group_words(&self) -> u32 {
-        let constants = if matches!(self.epilogue, Epilogue::Fitted) { 3 * Self::GROUP } else { Self::GROUP };
-        self.steps.wrapping_mul(2).wrapping_add(constants)
-    }
-
-    const fn group_scale_words(&self) -> u32 {
-        Self::GROUP
-            * match self.epilogue {
-                Epilogue::Fitted => 0,
-                Epilogue::Rounded => 3,
-                Epilogue::Plain | Epilogue::PlainWide => 4,
-            }
+    const fn extra_groups(&self) -> u32 {
+        (self.weight_zero_point != 0) as u32
     }
 
     /// The words of scratch for the panel, and after it for results that the driver finishes or a run with padding.
     const fn scratch_words(&self) -> [u32; 2] {
         let pixels = self.block.saturating_mul(self.lanes);
-        let results = if self.direct_groups < self.groups() { pixels.saturating_mul(Self::GROUP) } else { 0 };
+        let results = if self.direct_groups < self.groups() {
+            product(&[pixels, Self::GROUP, 1 + self.extra_groups()])
+        } else {
+            0
+        };
         let run = self.patches.staging_bytes().div_ceil(4);
         [pixels.saturating_mul(self.steps), if results > run { results } else { run }]
     }
 
     const fn footprint(&self) -> Footprint {
         let (window, [panel, staging]) = (&self.patches.window, self.scratch_words());
-        let (input, scales) = (self.patches.dtype, self.group_scale_words());
+        let (input, scales) = (self.patches.dtype, self.epilogue.scale_words());
         Footprint::new()
             .require(self.patches.is_valid() && self.channels > 0 && self.block > 0, "an empty window")
             .require(
                 matches!((input, self.output), (DType::I8 | DType::I16, DType::I8 | DType::I16)),
                 "an unknown type",
             )
+            .require(!matches!((self.epilogue, self.output), (Epilogue::PlainWide, DType::I8)), "wide sums for int8")
             .require(self.steps == Self::steps_for(&self.patches), "the wrong number of steps")
             .require(self.direct_groups == self.direct_groups_for(), "the wrong number of direct groups")
-            .require(Form::exists(self) && self.shift < 24 && self.block <= 1 << 10 && self.scale_pitch <= 1, "no tile")
+            .require(Form::exists(self) && self.shift < 24 && self.block <= 1 << 10, "no tile")
             .read(input, window.input_extent(self.patches.depth))
             .overlap(window.lead(input, self.output, self.channels))
-            .read(DType::U32, product(&[self.groups(), self.group_words()]))
-            .read(DType::I32, extent(&[(self.groups(), scales.saturating_mul(self.scale_pitch)), (scales, 1)]))
+            .read(DType::U32, product(&[self.groups() + self.extra_groups(), self.epilogue.group_words(self.steps)]))
+            .read(DType::I32, extent(&[(self.groups(), self.scale_pitch()), (scales, 1)]))
             .scratch(DType::U32, panel.saturating_add(staging))
             .write(self.output, window.output_extent(self.channels))
             .with_form(Form::of(self).bits())
@@ -164,11 +201,16 @@ impl Gemm {
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         let form = const { Form::from_bits(FORM) };
         let pieces = driver::Pieces {
-            stage: (!form.is_inside).then_some(Patches::stage),
+            stage: (form.is_inside == 0).then_some(Patches::stage),
             widen: widen::select::<FORM>(&call),
-            tile: if FORM == GENERAL { tile::general(&call) } else { isa::tile::<FORM> },
-            finish: (!form.is_direct).then(|| finish::select::<FORM>(&call)),
+            pair_tile: (form.second_group > 0).then_some(isa::tile::<FORM, true>),
+            tile: if FORM == GENERAL {
+                tile::general(&call)
+            } else {
+                (form.has_single_group == 1).then_some(isa::tile::<FORM, false>)
+            },
+            finish: (form.is_direct == 0).then(|| finish::select::<FORM>(&call)),
         };
-        if form.is_vector { driver::run::<true>(&call, &pieces) } else { driver::run::<false>(&call, &pieces) }
+        if form.is_vector == 1 { driver::run_vector::<FORM>(&call, &pieces) } else { driver::run(&call, &pieces) }
     }
 }

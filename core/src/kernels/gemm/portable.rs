@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::{form::Form, tile, widen};
+use super::{Epilogue, form::Form, tile, widen};
 
 /// Bytes 0 and 2, and bytes 1 and 3, each extended to a halfword.
 #[inline(always)]
@@ -16,7 +16,7 @@ fn spread(word: u32) -> [u32; 2] {
 /// See [`Widen`](widen::Widen).
 pub(super) unsafe extern "C" fn widen<const FORM: u64>(work: &widen::Work) {
     let form = const { Form::from_bits(FORM) };
-    let (lanes, size, words) = (usize::from(form.lanes), usize::from(form.input_bytes), work.run_bytes / 4);
+    let (lanes, size, words) = (form.lanes as usize, form.input_bytes as usize, work.run_bytes / 4);
     let leftovers = [work.leftovers[0], work.leftovers[1], work.leftovers[0].wrapping_add(4 * lanes)];
     for pixel in 0..work.pixels {
         let input = work.input.wrapping_add(pixel * work.input_pitch);
@@ -42,9 +42,9 @@ pub(super) unsafe extern "C" fn widen<const FORM: u64>(work: &widen::Work) {
 /// # Safety
 ///
 /// See [`Tile`](tile::Tile).
-pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &tile::Work) {
+pub(super) unsafe extern "C" fn tile<const FORM: u64, const IN_TWOS: bool>(work: &tile::Work) {
     let form = const { Form::from_bits(FORM) };
-    let (lanes, size) = (usize::from(form.lanes), usize::from(form.result_bytes));
+    let (lanes, size) = (form.lanes as usize, form.result_bytes as usize);
     let steps = work.panel_pitch / (4 * lanes);
     let (mut panel, mut output) = (work.panel, work.output);
     for _ in 0..work.tiles {
@@ -59,14 +59,23 @@ pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &tile::Work) {
                         accumulate(form, &mut sums, weights.add(4 + 2 * step).cast::<[u32; 2]>().read(), values);
                     }
                     for channel in 0..4 {
-                        let result = match (form.is_fitted, size) {
-                            (true, _) => fitted(
+                        let result = match form.epilogue() {
+                            Epilogue::Fitted => fitted(
                                 &sums,
                                 channel,
                                 weights.add(4 + 2 * steps + 2 * channel).cast::<[i32; 2]>().read(),
                             ),
-                            (_, 4) => sums[channel],
-                            _ => rounded(form, &sums, channel, scales.add(3 * channel).cast::<[i32; 3]>().read()),
+                            Epilogue::Plain | Epilogue::PlainWide => sums[channel],
+                            Epilogue::Rounded => {
+                                let [mantissa, addend, shift] = scales.cast::<[i32; 3]>().add(channel).read();
+                                rounded(
+                                    form,
+                                    &sums,
+                                    channel,
+                                    [mantissa, addend, if is_scaled(form, channel) { 7 } else { 1 }, shift | i32::MIN],
+                                )
+                            }
+                            _ => rounded(form, &sums, channel, scales.cast::<[i32; 4]>().add(channel).read()),
                         };
                         let limit = (u32::MAX >> (33 - 8 * size)) as i32;
                         let bytes = result.max(!limit).min(limit).to_le_bytes();
@@ -76,7 +85,7 @@ pub(super) unsafe extern "C" fn tile<const FORM: u64>(work: &tile::Work) {
                     }
                 }
             }
-            weights = weights.wrapping_add(2 * steps + if form.is_fitted { 12 } else { 4 });
+            weights = weights.wrapping_add(form.epilogue().group_words(steps as u32) as usize);
             scales = scales.wrapping_byte_add(work.scale_pitch);
             output = output.wrapping_add(4 * size);
         }
@@ -91,7 +100,7 @@ fn accumulate(form: Form, sums: &mut [i32; 4], weights: [u32; 2], values: u32) {
     let dot = |weights| (half(weights, 0) * half(values, 0)).wrapping_add(half(weights, 1) * half(values, 1));
     for ([even, odd], word) in sums.as_chunks_mut().0.iter_mut().zip(weights) {
         let [low, high] = spread(word);
-        *even = even.wrapping_add(dot(if form.is_summed { word } else { high }));
+        *even = even.wrapping_add(dot(if form.is_summed == 1 { word } else { high }));
         *odd = odd.wrapping_add(dot(low));
     }
 }
@@ -110,9 +119,15 @@ fn fitted(sums: &[i32; 4], channel: usize, [multiplier, addend]: [i32; 2]) -> i3
     shift_right((high as i32).wrapping_add(addend), addend)
 }
 
-fn rounded(form: Form, sums: &[i32; 4], channel: usize, [mantissa, addend, shift]: [i32; 3]) -> i32 {
-    let is_scaled = form.is_summed && channel.is_multiple_of(2);
-    let doubled = if is_scaled { separate(sums, channel) >> 7 } else { sums[channel & 3] << 1 };
-    let high = (i64::from(doubled) * i64::from(mantissa) + (1 << 31)) >> 32;
-    shift_right((high as i32).wrapping_add(addend).wrapping_add(doubled >> 31), shift)
+fn is_scaled(form: Form, channel: usize) -> bool {
+    form.is_summed == 1 && channel.is_multiple_of(2)
+}
+
+fn rounded(form: Form, sums: &[i32; 4], channel: usize, [mantissa, addend, before, after]: [i32; 4]) -> i32 {
+    let doubled = match is_scaled(form, channel) {
+        true => shift_right(separate(sums, channel), before),
+        false => sums[channel & 3].unbounded_shl(before as u32 & 0xff),
+    };
+    let high = ((i64::from(doubled) * i64::from(mantissa) + (1 << 31)) >> 32) as i32;
+    shift_right(high.wrapping_add(addend).wrapping_add((doubled & after) >> 31), after)
 }

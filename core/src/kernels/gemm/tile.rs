@@ -30,25 +30,36 @@ pub(super) struct Work {
 /// tile must be of the work's form.
 pub(super) type Tile = unsafe extern "C" fn(&Work);
 
+impl Form {
+    /// The general tile that `gemm` needs. Some serve two epilogues.
+    const fn wanted(gemm: &Gemm) -> u64 {
+        let epilogue = match gemm.epilogue {
+            Epilogue::PlainWide => Epilogue::Plain,
+            Epilogue::Enlarged => Epilogue::Mixed,
+            other => other,
+        };
+        Self::of_tile(gemm.lanes, gemm.packing, epilogue, gemm.output).bits()
+    }
+}
+
 /// Lists the tiles that exist. Firmware that loads images carries them all, so combinations that gain little are left out.
 macro_rules! tiles {
     ($($lanes:literal $packing:ident $epilogue:ident $output:ident,)+) => {
         impl Form {
             pub const fn exists(gemm: &Gemm) -> bool {
-                let wanted = Self::of_tile(gemm.lanes as u8, gemm.packing, gemm.epilogue, gemm.output).bits();
+                let wanted = Self::wanted(gemm);
                 gemm.lanes <= 2 && ($(wanted == tiles!(@bits $lanes $packing $epilogue $output))||+)
             }
         }
 
-        /// The tile for any number of steps, for a `gemm` whose form [exists](Form::exists).
-        pub(super) fn general(gemm: &Gemm) -> Tile {
+        /// The tile for any number of steps, if its form [exists](Form::exists).
+        pub(super) fn general(gemm: &Gemm) -> Option<Tile> {
             const TILES: &[(u64, Tile)] = &[$((
                 tiles!(@bits $lanes $packing $epilogue $output),
-                isa::tile::<{ tiles!(@bits $lanes $packing $epilogue $output) }>,
+                isa::tile::<{ tiles!(@bits $lanes $packing $epilogue $output) }, false>,
             )),+];
-            extern "C" fn nothing(_: &Work) {}
-            let wanted = Form::of_tile(gemm.lanes as u8, gemm.packing, gemm.epilogue, gemm.output).bits();
-            TILES.iter().find(|(bits, _)| *bits == wanted).map_or(nothing, |(_, tile)| *tile)
+            let wanted = Form::wanted(gemm);
+            TILES.iter().find(|(bits, _)| *bits == wanted).map(|(_, tile)| *tile)
         }
     };
     (@bits $lanes:literal $packing:ident $epilogue:ident $output:ident) => {
@@ -59,11 +70,12 @@ macro_rules! tiles {
 tiles! {
     2 Summed Fitted I8,
     2 Summed Rounded I8,
-    2 Summed Rounded I16,
     2 Apart Rounded I8,
+    2 Summed Mixed I16,
     2 Apart Plain I8,
+    1 Summed Fitted I8,
     1 Summed Rounded I8,
-    1 Summed Rounded I16,
     1 Apart Rounded I8,
+    1 Summed Mixed I16,
     1 Apart Plain I8,
 }

@@ -1,9 +1,8 @@
-// r0, r1           values of the first and second pixel, or with one lane, of two steps
-// r2, r3           weights
+// r0 to r3         values and weights
 // r4               the panel, or in the epilogue, the scales
 // r5               the weights, one word early, so that the last load of a run of steps can also move it on
-// r6 to r9         the first pixel's sums
-// r10 to r12, lr   the second pixel's sums; or with one lane, two more weights, a spare and the panel's end
+// r6 to r9         the sums of the first pixel and the first group
+// r10 to r12, lr   those of the second pixel or group; or with neither, two more weights, a spare and the panel's end
 //
 // Loads stand together because a load that follows a load takes one cycle, not two.
 .cpu cortex-m33
@@ -22,14 +21,15 @@
 .set .Lpanel_pitch, 40
 .set .Loutput_gap, 44
 
-.if {lanes} == 1
-    end .req lr
-.else
+.set .Lhas_eight_sums, {lanes} == 2 || {second_group}
+.if .Lhas_eight_sums
     end .req r0
+.else
+    end .req lr
 .endif
 
 .macro panel_end
-    .if {lanes} == 2
+    .if .Lhas_eight_sums
         ldr end, [sp, #.Lpanel_end]
     .endif
 .endm
@@ -49,6 +49,11 @@
     .endif
 .endm
 
+// The second group's twin of a word that was loaded for the first group, `back` words ago.
+.macro load_second to, back
+    ldr \to, [r5, #.Lweight - 4 * \back + {second_group}]
+.endm
+
 // Both pixels' sums start from the one word that was loaded for the first.
 .macro products weights, values, first, second
     .if {lanes} == 2 && .Lis_first
@@ -59,7 +64,7 @@
     smlad \first, \weights, \values, \first
 .endm
 
-.macro two_channels weights, values, spare, even, odd, even2, odd2
+.macro two_channels weights, values, even, odd, even2=none, odd2=none, spare=r12
     .if {is_summed}
         products \weights, \values, \even, \even2
     .else
@@ -68,6 +73,67 @@
     .endif
     sxtb16 \weights, \weights
     products \weights, \values, \odd, \odd2
+.endm
+
+.macro step_of_two_pixels moves
+    load_value r0
+    load_value r1
+    load_weight r2
+    .if {is_summed}
+        load_weight r3, \moves
+        two_channels r2, r0, r6, r7, r10, r11
+        two_channels r3, r0, r8, r9, r12, lr
+    .else
+        two_channels r2, r0, r6, r7, r10, r11, r3
+        load_weight r2, \moves
+        two_channels r2, r0, r8, r9, r12, lr, r3
+    .endif
+.endm
+
+.macro steps_of_one_group count, moves
+    load_value r0
+    load_weight r2
+    .if \count == 2
+        load_value r1
+        load_weight r3
+        load_weight r10
+        load_weight r11, \moves
+        two_channels r10, r1, r6, r7
+        two_channels r11, r1, r8, r9
+    .else
+        load_weight r3, \moves
+    .endif
+    two_channels r2, r0, r6, r7
+    two_channels r3, r0, r8, r9
+.endm
+
+.macro steps_of_two_groups count, moves
+    load_value r0
+    load_weight r1
+    load_second r3, 1
+    .if \count == 2
+        load_weight r2
+    .else
+        load_weight r2, \moves
+    .endif
+    two_channels r1, r0, r6, r7
+    two_channels r2, r0, r8, r9
+    two_channels r3, r0, r10, r11
+    load_second r1, 1
+    .if \count == 2
+        load_value r2
+        load_weight r3
+    .endif
+    two_channels r1, r0, r12, lr
+    .if \count == 2
+        two_channels r3, r2, r6, r7
+        load_second r1, 1
+        load_second r3, 0
+        load_weight r0, \moves
+        two_channels r0, r2, r8, r9
+        two_channels r1, r2, r10, r11
+        two_channels r3, r2, r12, lr
+    .endif
 .endm
 
 .macro steps count
@@ -80,29 +146,12 @@
             .endif
             .set .Lleft, .Lleft - .Lnow
             .set .Lmoves, .Lleft == 0 || .Lweight > 104
-            load_value r0
-            .if {lanes} == 2 && !{is_summed}
-                load_value r1
-                load_weight r2
-                two_channels r2, r0, r3, r6, r7, r10, r11
-                load_weight r2, .Lmoves
-                two_channels r2, r0, r3, r8, r9, r12, lr
+            .if {lanes} == 2
+                step_of_two_pixels .Lmoves
+            .elseif {second_group}
+                steps_of_two_groups .Lnow, .Lmoves
             .else
-                .if {lanes} == 2 || .Lnow == 2
-                    load_value r1
-                .endif
-                load_weight r2
-                .if .Lnow == 2
-                    load_weight r3
-                    load_weight r10
-                    load_weight r11, .Lmoves
-                    two_channels r10, r1, r12, r6, r7, r10, r11
-                    two_channels r11, r1, r12, r8, r9, r12, lr
-                .else
-                    load_weight r3, .Lmoves
-                .endif
-                two_channels r2, r0, r12, r6, r7, r10, r11
-                two_channels r3, r0, r12, r8, r9, r12, lr
+                steps_of_one_group .Lnow, .Lmoves
             .endif
             .set .Lis_first, 0
         .endif
@@ -149,48 +198,104 @@
     load_weight r2
     load_weight r3, \moves
     sub \even, \odd
-    sub \even2, \odd2
     fitted \even, r0, r1, 8
-    fitted \even2, r0, r1, 8
     fitted \odd, r2, r3, 0
-    fitted \odd2, r2, r3, 0
+    .if {lanes} == 2
+        sub \even2, \odd2
+        fitted \even2, r0, r1, 8
+        fitted \odd2, r2, r3, 0
+    .endif
 .endm
 
-// Doubling makes `smmlar` the reference's first rounding. One less for a negative sum makes the second round away from zero.
-.macro rounded sum, odd=none
+// Makes a sum twice the reference's left-shifted one, so that `smmlar` is the reference's first rounding.
+.macro doubled sum, odd
+    .set .Lis_scaled, 0
     .ifnc \odd, none
         .set .Lis_scaled, {is_summed}
-    .else
-        .set .Lis_scaled, 0
     .endif
     .if .Lis_scaled
         sub \sum, \odd
-        asrs \sum, \sum, #7
-    .else
+        .if {is_rounded}
+            asrs \sum, \sum, #7
+        .else
+            asrs \sum, r2
+        .endif
+    .elseif {is_rounded}
         add \sum, \sum
+    .else
+        lsls \sum, r2
     .endif
-    add r3, r1, \sum, asr #31
-    smmlar \sum, \sum, r0, r3
-    .if {shift}
+.endm
+
+// One less for a negative sum makes the second rounding go away from zero.
+.macro rounded sum
+    .if {is_rounded}
+        add r3, r1, \sum, asr #31
+        smmlar \sum, \sum, r0, r3
+        .if {shift} == 0
+            asrs \sum, r2
+        .endif
+    .elseif {is_mixed}
+        and r2, r3, \sum
+        sub r2, r1, r2, lsr #31
+        smmlar \sum, \sum, r0, r2
+        asrs \sum, r3
+    .else
+        smmlar \sum, \sum, r0, r1
+    .endif
+    .if {is_rounded} && {shift}
         ssat \sum, #8 * {size}, \sum, asr #{shift}
     .else
-        asrs \sum, r2
         ssat \sum, #8 * {size}, \sum
     .endif
 .endm
 
+.macro load_scale
+    ldr r0, [r4, #.Lscale]
+    ldr r1, [r4, #.Lscale + 4]
+    .if !({is_rounded} && {shift})
+        ldr r2, [r4, #.Lscale + 8]
+    .endif
+    .if {is_mixed}
+        ldr r3, [r4, #.Lscale + 12]
+    .endif
+    .set .Lscale, .Lscale + {scale_bytes}
+.endm
+
 .macro rounded_channel sum, sum2, odd=none, odd2=none
     .if !{shares_scale}
-        ldm r4!, {{r0, r1, r2}}
+        load_scale
     .endif
-    rounded \sum, \odd
+    doubled \sum, \odd
     .if {lanes} == 2
-        rounded \sum2, \odd2
+        doubled \sum2, \odd2
+        rounded \sum2
+    .endif
+    rounded \sum
+.endm
+
+.macro requantize a, b, c, d
+    .if {is_fitted}
+        fitted_channels \a, \b, r10, r11, 0
+        fitted_channels \c, \d, r12, lr, 1
+    .elseif {size} < 4
+        .set .Lscale, 0
+        ldr r4, [sp, #.Lcurrent_scales]
+        .if {shares_scale}
+            load_scale
+        .elseif !{shares_scales}
+            ldr r0, [sp, #.Lscale_pitch]
+            add r0, r4
+            str r0, [sp, #.Lcurrent_scales]
+        .endif
+        rounded_channel \a, r10, \b, r11
+        rounded_channel \b, r11
+        rounded_channel \c, r12, \d, lr
+        rounded_channel \d, lr
     .endif
 .endm
 
 .macro store to, a, b, c, d
-    .set .Lresult, 0
     .irp result, \a, \b, \c, \d
         .if {size} == 1
             strb \result, [\to, #.Lresult]
@@ -215,7 +320,7 @@
     .if !{is_fitted}
         ldr r0, [sp, #.Lscales]
     .endif
-    .if {straight} == 0 || {loops}
+    .if {straight} == 0 || {unrolled}
         ldr lr, [sp, #.Lpanel_pitch]
         add lr, r4
         str lr, [sp, #.Lpanel_end]
@@ -223,7 +328,7 @@
     .if !{is_fitted}
         str r0, [sp, #.Lcurrent_scales]
     .endif
-3:  // A group of channels.
+3:  // A group of channels, or two.
     .set .Lvalue, 0
     .set .Lweight, 4
     .set .Lis_first, 1
@@ -231,6 +336,12 @@
     load_weight r7
     load_weight r8
     load_weight r9
+    .if {second_group}
+        load_second r10, 4
+        load_second r11, 3
+        load_second r12, 2
+        load_second lr, 1
+    .endif
     .if {straight} == 0
         steps_and_move 1
         odd_steps 1
@@ -241,31 +352,17 @@
         beq 6f
         loop_to_end 8
 6:
-    .elseif {loops}
+    .elseif {unrolled}
         steps_and_move {straight}
         loop_to_end {unrolled}
     .else
         steps {straight}
     .endif
 
-    .if {is_fitted}
-        fitted_channels r6, r7, r10, r11, 0
-        fitted_channels r8, r9, r12, lr, 1
-    .elseif {size} < 4
-        ldr r4, [sp, #.Lcurrent_scales]
-        .if !{shares_scale}
-            ldr r0, [sp, #.Lscale_pitch]
-            add r0, r4
-            str r0, [sp, #.Lcurrent_scales]
-        .elseif {shift}
-            ldrd r0, r1, [r4]
-        .else
-            ldm r4!, {{r0, r1, r2}}
-        .endif
-        rounded_channel r6, r10, r7, r11
-        rounded_channel r7, r11
-        rounded_channel r8, r12, r9, lr
-        rounded_channel r9, lr
+    requantize r6, r7, r8, r9
+    .if {second_group}
+        addw r5, r5, #{second_group} - 32 * {is_fitted}
+        requantize r10, r11, r12, lr
     .endif
     ldr r0, [sp, #.Loutput]
     ldr r4, [sp, #.Lpanel]
@@ -273,28 +370,41 @@
     .if {lanes} == 2
         ldr r1, [sp, #.Llane_pitch]
         add r1, r0
+        .set .Lresult, 0
         store r1, r10, r11, r12, lr
     .endif
+    .set .Lresult, 0
     store r0, r6, r7, r8, r9
-    adds r0, #4 * {size}
+    .if {second_group}
+        store r0, r10, r11, r12, lr
+    .endif
+    adds r0, #.Lresult
     str r0, [sp, #.Loutput]
     cmp r5, r3
     bne 3b
 
-    ldr r1, [sp, #.Loutput_gap]
-    ldr r2, [sp, #.Lpanel_pitch]
-    ldr r3, [sp, #.Ltiles]
-    add r0, r1
-    add r4, r2
-    subs r3, #1
-    str r0, [sp, #.Loutput]
-    str r4, [sp, #.Lpanel]
-    str r3, [sp, #.Ltiles]
-    bne 2b
+    .if !{is_vector}
+        ldr r1, [sp, #.Loutput_gap]
+        ldr r2, [sp, #.Lpanel_pitch]
+        ldr r3, [sp, #.Ltiles]
+        add r0, r1
+        add r4, r2
+        subs r3, #1
+        str r0, [sp, #.Loutput]
+        str r4, [sp, #.Lpanel]
+        str r3, [sp, #.Ltiles]
+        bne 2b
+    .endif
     add sp, #48
     pop {{r4-r11, pc}}
 
 .unreq end
-.irp name, panel_end, load_value, load_weight, products, two_channels, steps, steps_and_move, odd_steps, loop_to_end, fitted, fitted_channels, rounded, rounded_channel, store
+.irp name, panel_end, load_value, load_weight, load_second, products, two_channels, step_of_two_pixels
+    .purgem \name
+.endr
+.irp name, steps_of_one_group, steps_of_two_groups, steps, steps_and_move, odd_steps, loop_to_end
+    .purgem \name
+.endr
+.irp name, fitted, fitted_channels, doubled, rounded, load_scale, rounded_channel, requantize, store
     .purgem \name
 .endr

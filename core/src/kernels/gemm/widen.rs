@@ -48,8 +48,7 @@ pub(super) type Widen = unsafe extern "C" fn(&Work);
 pub(super) fn select<const FORM: u64>(gemm: &Gemm) -> Widen {
     let form = const { Form::from_bits(FORM) };
     let is_general = FORM == GENERAL;
-    match if is_general { (gemm.lanes as u8, gemm.patches.dtype.size() as u8) } else { (form.lanes, form.input_bytes) }
-    {
+    match if is_general { (gemm.lanes, gemm.patches.dtype.size() as u32) } else { (form.lanes, form.input_bytes) } {
         _ if form.run_bytes > 0 => isa::widen::<FORM>,
         (1, 1) => isa::widen::<{ Form::of_widening(1, 1).bits() }>,
         (1, _) => isa::widen::<{ Form::of_widening(1, 2).bits() }>,

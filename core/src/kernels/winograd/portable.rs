@@ -97,11 +97,11 @@ pub(super) unsafe extern "C" fn finish<const IS_SIGNED: bool>(
             (0..4).for_each(|row| at(row, column).write(values[row].0));
         }
         let [_, mantissa, addend, shift] = *constants;
-        for row in 0..4 {
+        for (row, row_shift) in SHIFTS.into_iter().enumerate() {
             let values = back(core::array::from_fn(|column| W(at(row, column).read())));
             let mut to = to.add(row * pitches[0]);
             for column in 0..4 {
-                let sum = (values[column] * (INVERSE_OF_9 << (SHIFTS[row] + SHIFTS[column]))).0;
+                let sum = (values[column] * (INVERSE_OF_9 << (row_shift + SHIFTS[column]))).0;
                 let addend = if IS_SIGNED { addend.wrapping_sub(sum >> 31 & 32) } else { addend };
                 let scaled = (((i64::from(sum) * i64::from(mantissa)) >> 32) as i32).wrapping_add(addend);
                 to.write((scaled >> (shift & 0xff).min(31)).clamp(i8::MIN.into(), i8::MAX.into()) as i8);
