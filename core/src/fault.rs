@@ -14,6 +14,13 @@ pub enum Fault {
         /// The size of the axis.
         size: u32,
     },
+    /// A shape that the model computed or was given is not the one that it must have.
+    WrongSize {
+        /// The size of the first axis that differs.
+        found: i32,
+        /// The size that it must have.
+        expected: i32,
+    },
     /// An input lies outside the domain of an operator, such as an integer divisor of zero.
     Domain,
     /// The loops of one run took more passes than the program allows.
@@ -30,6 +37,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::IndexOutOfRange { index, size } => write!(f, "index {index} is out of range for an axis of {size}"),
+            Self::WrongSize { found, expected } => write!(f, "a shape has a size of {found} where it needs {expected}"),
             Self::Domain => f.write_str("an input is outside the operator's domain, such as a divisor of zero"),
             Self::LoopLimit => f.write_str("a loop did not end within the program's limit"),
             Self::OutOfBounds => f.write_str("an access lies outside the memory given"),

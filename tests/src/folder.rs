@@ -6,8 +6,12 @@ use std::{
 };
 
 use tinwork::tensor::Tolerance;
-use tinwork_compiler::{Graph, compile, ensure, import, invalid};
+use tinwork_compiler::{DType, Graph, compile, ensure, graph::Node, import, invalid};
 use tinwork_sim::{Array, Cases, Place, PortFile, Result, check::Check, files};
+
+/// How near the logits of a model with hybrid layers must be. LiteRT rounds the input of each such layer to 8 bits, and
+/// tinwork does not. The `*-hybrid-exact` fixtures check the arithmetic itself.
+const HYBRID_LOGITS_DECIBELS: f64 = 40.0;
 
 /// A model, beside its inputs and expected outputs.
 #[derive(Clone, Debug)]
@@ -66,7 +70,7 @@ impl Folder {
             if let Some(function) = prefix.strip_suffix('-').filter(|function| *function != "omitted") {
                 graph.keep_function(function)?;
             }
-            self.compare(&graph, place, prefix, &self.numbered(&format!("{prefix}output")))?;
+            self.compare(&graph, place, prefix, &self.numbered(&format!("{prefix}output")), self.tolerance()?)?;
         }
         Ok(())
     }
@@ -87,14 +91,29 @@ impl Folder {
             ty.dtype == logits.dtype() && logits.shape().get(1..) == Some(&ty.shape)
         });
         let value = value.ok_or_else(|| invalid!("no softmax or logistic takes {logits}"))?;
-        self.compare(&function.with_outputs([value]).into(), place, "", &[path.into()])
+        let is_hybrid = |node: &Node| {
+            let dtype = |position| node.input(position).map(|value| function.value(value).ty.dtype);
+            (dtype(0), dtype(1)) == (Some(DType::F32), Some(DType::I8))
+        };
+        let tolerance = match function.nodes().iter().any(is_hybrid) {
+            true => Some(Tolerance::psnr(HYBRID_LOGITS_DECIBELS)),
+            false => self.tolerance()?,
+        };
+        self.compare(&function.with_outputs([value]).into(), place, "", &[path.into()], tolerance)
     }
 
-    fn compare(&self, graph: &Graph, place: Place, prefix: &str, expected: &[PortFile]) -> Result<()> {
+    fn compare(
+        &self,
+        graph: &Graph,
+        place: Place,
+        prefix: &str,
+        expected: &[PortFile],
+        tolerance: Option<Tolerance>,
+    ) -> Result<()> {
         let compiled = &compile(graph, &place.core().into())?;
         let cases = &Cases::read(&compiled.functions[0], &self.numbered(&format!("{prefix}input")))?;
         ensure!(cases.notes().is_empty(), "the inputs are not in the model's own types: {:?}", cases.notes());
-        let findings = Check { compiled, place, cases, tolerance: self.tolerance()? }.against_files(expected)?;
+        let findings = Check { compiled, place, cases, tolerance }.against_files(expected)?;
         ensure!(findings.unchecked.is_empty(), "the outputs {:?} have no file", findings.unchecked);
         findings.outputs.iter().filter(|output| !output.passed).try_for_each(|output| {
             let (name, failures, elements, error) =

@@ -1,11 +1,16 @@
 //! Tests across crates. They are one program, because linking takes longer than most of them.
 
 mod archives;
+mod control;
 mod corruption;
 mod images;
 mod kernels;
 mod models;
+mod operator_page;
+mod operators;
+mod plans;
 mod simulator;
+mod tflite_files;
 
 use tinwork::image::format::{Envelope, checksum};
 use tinwork_compiler::{Archive, Compiled, Core, Graph, compile};

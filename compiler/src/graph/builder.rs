@@ -25,6 +25,10 @@ use crate::{
     plan,
 };
 
+/// The bytes that nodes of constants may make, besides [`FOLDING_GROWTH`] for each byte of the function's own constants.
+const FOLDING_BYTES: usize = 16 << 20;
+const FOLDING_GROWTH: usize = 16;
+
 /// Builds one named function. Each operator has a method here, and checks its inputs as it is applied.
 ///
 /// ```
@@ -48,6 +52,8 @@ pub struct FunctionBuilder {
     operators: OperatorSet,
     next_name: Option<String>,
     location: Option<Location>,
+    /// The bytes that nodes of constants may still make. They are computed when compiling, so they take time and memory.
+    folding_allowance: usize,
 }
 
 impl FunctionBuilder {
@@ -68,6 +74,7 @@ impl FunctionBuilder {
             operators,
             next_name: None,
             location: None,
+            folding_allowance: FOLDING_BYTES,
         }
     }
 
@@ -169,6 +176,9 @@ impl FunctionBuilder {
         };
         let (name, location) = (self.claim_name(declaration.name), self.location());
         let is_constant = operator.is_foldable() && inputs.iter().flatten().all(|input| self.is_constant(*input));
+        if is_constant {
+            self.allow_folding(&types).map_err(|error| error.at(&name, declaration.name, &location))?;
+        }
 
         let mut outputs = Vec::new();
         for ty in types {
@@ -353,6 +363,17 @@ impl FunctionBuilder {
         Ok(())
     }
 
+    fn allow_folding(&mut self, results: &[TensorType]) -> Result<()> {
+        let (bytes, left) =
+            (results.iter().map(TensorType::bytes).fold(0, usize::saturating_add), self.folding_allowance);
+        ensure!(
+            bytes <= left,
+            "it would make {bytes} bytes of constants, and the limit leaves {left}; let a small constant broadcast instead"
+        );
+        self.folding_allowance -= bytes;
+        Ok(())
+    }
+
     fn known(&self, value: Value) -> Option<Constant> {
         let ValueInfo { ty, source: Source::Bytes(bytes), .. } = self.function.value(value) else { return None };
         Some(Constant { ty: ty.clone(), bytes: bytes.clone() })
@@ -410,6 +431,9 @@ impl FunctionBuilder {
             return Err(self.blame(role, error));
         }
         let (name, location) = (self.claim_name(role), self.location());
+        if kind == Kind::Constant {
+            self.folding_allowance = self.folding_allowance.saturating_add(bytes.saturating_mul(FOLDING_GROWTH));
+        }
         Ok(self.push(ValueInfo { name, ty, source, location }, kind))
     }
 

@@ -30,7 +30,7 @@ fn parse(path: &Path, read: impl FnOnce(&[u8]) -> Result<Graph>) -> Result<Graph
 }
 
 /// Reads a model or an archive.
-pub fn from_bytes(bytes: &[u8], #[allow(unused_variables)] operators: &OperatorSet) -> Result<Graph> {
+pub fn from_bytes(bytes: &[u8], operators: &OperatorSet) -> Result<Graph> {
     match bytes {
         _ if bytes.starts_with(&Archive::MAGIC) => {
             // Archiving the graph again checks it, so that callers can look its values up.

@@ -1,4 +1,6 @@
-//! Operators that give the same bytes another type.
+//! Operators that pass the same bytes on.
+
+use tinwork::{kernels::SameSizes, tensor::DType};
 
 use super::{Argument, Inputs, Operator};
 use crate::{
@@ -19,6 +21,9 @@ operators! {
         /// The new type and quantisation.
         pub output: Option<Element>,
     }
+
+    /// Gives `input` as it is. A run fails unless `sizes` equals `expected`.
+    pub struct ExpectSizes as expect_sizes(input: Value, sizes: Value, expected: Value) -> Value {}
 }
 
 impl Reshape {
@@ -54,6 +59,20 @@ impl Operator for Reinterpret {
     }
 
     fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, outputs: &[Dense]) -> Result<()> {
+        plan.copy_dense(&inputs[0], &outputs[0])
+    }
+}
+
+impl Operator for ExpectSizes {
+    fn infer(&self, inputs: &Inputs<Argument>) -> Result<Vec<TensorType>> {
+        let (sizes, expected) = (&inputs[1].ty, &inputs[2].ty);
+        sizes.expect(&[DType::I32, DType::I64])?;
+        ensure!(sizes == expected, "its sizes are {sizes}, not {expected}");
+        Ok(vec![inputs[0].ty.clone()])
+    }
+
+    fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, outputs: &[Dense]) -> Result<()> {
+        plan.call(SameSizes { words: inputs[1].bytes() as u32 / 4 }, &[inputs[1].slot, inputs[2].slot])?;
         plan.copy_dense(&inputs[0], &outputs[0])
     }
 }

@@ -20,7 +20,6 @@ pub(crate) struct Rewriter {
     uses: HashMap<usize, usize>,
 }
 
-#[allow(dead_code)]
 impl Rewriter {
     /// The node that computes `value` and its operator, if that is an `O`.
     pub fn producer<O: Declared>(&self, value: Value) -> Option<(O, Node)> {

@@ -20,6 +20,7 @@ mod recurrent;
 mod reduce;
 mod resize;
 mod signal;
+mod sizes;
 mod softmax;
 mod unary;
 mod walk;
@@ -41,6 +42,7 @@ pub use recurrent::*;
 pub use reduce::*;
 pub use resize::*;
 pub use signal::*;
+pub use sizes::*;
 pub use softmax::*;
 pub use unary::*;
 pub use walk::*;
@@ -89,6 +91,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<PoolBytes>(),
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
+    Entry::of::<SameSizes>(),
     Entry::of::<Scan>(),
     Entry::of::<Select>(),
     Entry::of::<Sigmoid>(),

@@ -114,6 +114,7 @@ const fn encode_fault(fault: Fault) -> [u32; 3] {
         Fault::OutOfBounds => [4, 0, 0],
         Fault::Misaligned => [5, 0, 0],
         Fault::Custom(code) => [6, code, 0],
+        Fault::WrongSize { found, expected } => [7, found as u32, expected as u32],
         _ => [0; 3],
     }
 }
@@ -126,6 +127,7 @@ const fn decode_fault(words: [u32; 3]) -> Option<Fault> {
         [4, ..] => Fault::OutOfBounds,
         [5, ..] => Fault::Misaligned,
         [6, code, _] => Fault::Custom(code),
+        [7, found, expected] => Fault::WrongSize { found: found as i32, expected: expected as i32 },
         _ => return None,
     })
 }
@@ -161,7 +163,9 @@ mod tests {
             LoadError::KernelVersion { kernel: "conv", image: 7, runtime: 8 },
         ];
         let index = Fault::IndexOutOfRange { index: -3, size: 7 };
-        let faults = [index, Fault::Domain, Fault::LoopLimit, Fault::OutOfBounds, Fault::Misaligned, Fault::Custom(9)];
+        let size = Fault::WrongSize { found: -1, expected: 5 };
+        let faults =
+            [index, size, Fault::Domain, Fault::LoopLimit, Fault::OutOfBounds, Fault::Misaligned, Fault::Custom(9)];
         let others = [Refusal::Unknown, Refusal::Restarted, Refusal::NoProgram, Refusal::TooLarge { need: 2, have: 1 }];
         let runs = faults.map(|fault| Refusal::Run(RunError { step: 11, fault }));
         for refusal in others.into_iter().chain(loads.map(Refusal::Load)).chain(runs) {

@@ -117,7 +117,6 @@ pub(super) struct Node<'s, 'a> {
     name: &'s str,
 }
 
-#[allow(dead_code)]
 impl<'a> Node<'_, 'a> {
     /// The builder, which gives its next node this node's name. Fetch inputs first.
     fn builder(&mut self) -> &mut FunctionBuilder {

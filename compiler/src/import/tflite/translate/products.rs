@@ -22,19 +22,29 @@ tables! {
 }
 
 fn transpose_conv(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    let (options, shape) = (node.options::<TransposeConvOptions>()?, node.sizes(0, "output_shape")?);
+    let (options, mut input) = (node.options::<TransposeConvOptions>()?, node.input(2)?);
+    let shape = match node.output_tensor(0)?.stored_type().map(|stored| stored.shape) {
+        // TFLM never reads the input, and believes the file. Each run checks that the two agree.
+        Ok(stored) if stored.len() == 4 && !node.is_constant(0)? => {
+            let sizes: Vec<_> = stored.iter().map(|size| *size as i32).collect();
+            let (given, expected) = (node.input(0)?, node.scope.builder.list(&sizes)?);
+            input = node.scope.builder.named("output_shape").expect_sizes(input, given, expected)?;
+            stored
+        }
+        _ => node.sizes(0, "output_shape")?,
+    };
     let [_, rows, columns, _] = shape[..] else { bail!("its `output_shape` of {shape:?} does not have four axes") };
     let operator = TransposeConv2d {
         size: [rows, columns],
         stride: pair("stride", options.stride_h, options.stride_w)?,
         padding: padding(options.padding)?,
         activation: activation(options.activation)?,
-        output: node.output()?,
+        output: node.signed_output()?,
     };
-    let (filter, input, mut bias) = (node.input(1)?, node.input(2)?, node.optional(3)?);
+    let (filter, mut bias) = (node.input(1)?, node.optional(3)?);
     if bias.is_some() && node.input_type(3)?.dtype == DType::I16 {
         let values = node.integers(3, "bias")?;
         bias = Some(node.scope.builder.list(&values)?);
     }
-    Ok(vec![node.builder().transpose_conv_2d(input, filter, bias, operator)?])
+    node.apply_signed_to(&operator, &[Some(input), Some(filter), bias])
 }

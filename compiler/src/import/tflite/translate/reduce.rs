@@ -2,7 +2,7 @@
 
 use super::{Node, Translator};
 use crate::{
-    Result, Value, bail, ensure, invalid,
+    Result, Value, ensure, invalid,
     operators::{
         ArgMax, ArgMin, Cumsum, L2Normalization, Mean, ReduceAll, ReduceAny, ReduceMax, ReduceMin, ReduceProd, Sum,
         TopK,
@@ -21,7 +21,7 @@ macro_rules! reduction {
 macro_rules! arg_extreme {
     ($operator:ident) => {
         |node| {
-            let axis = single(node, "axis")?;
+            let axis = node.one_integer(1, "axis")?;
             node.apply(&$operator { axis, output: node.output()? }, [0])
         }
     };
@@ -48,26 +48,18 @@ tables! {
     ReducerOptions { 0 keep_dims: bool }
 }
 
-/// The one number in a node's second input.
-fn single(node: &mut Node<'_, '_>, role: &str) -> Result<i64> {
-    match node.integers(1, role)?[..] {
-        [number] => Ok(number),
-        ref numbers => bail!("its `{role}` has {} values, not one", numbers.len()),
-    }
-}
-
 fn cumsum(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    let (axis, CumsumOptions { exclusive, reverse }) = (single(node, "axis")?, node.options()?);
+    let (axis, CumsumOptions { exclusive, reverse }) = (node.one_integer(1, "axis")?, node.options()?);
     node.apply(&Cumsum { axis, exclusive, reverse, output: node.output()? }, [0])
 }
 
 fn l2_normalization(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let activation = node.options::<L2NormOptions>()?.activation;
     ensure!(activation == 0, "it has a `fused_activation_function`; make the activation a layer of its own");
-    node.apply(&L2Normalization {}, [0])
+    node.apply_signed(&L2Normalization {}, [0])
 }
 
 fn top_k(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    let k = single(node, "k")?;
+    let k = node.one_integer(1, "k")?;
     node.apply(&TopK { k: k.try_into().map_err(|_| invalid!("its `k` is {k}"))? }, [0])
 }

@@ -7,7 +7,7 @@ use crate::{
     Result, Value, bail, ensure,
     graph::TensorType,
     invalid,
-    operators::{Border, Cast, Gather, Pad, Reshape},
+    operators::{Border, Pad, Reshape},
 };
 
 pub(super) const TABLE: &[(&str, Translator)] = &[
@@ -119,11 +119,8 @@ fn broadcast_args(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let (left, right) = (padded(shapes[0], left)?, padded(shapes[1], right)?);
     let mut stretched = |own, other| builder.equal(own, one).and_then(|is_one| builder.select(is_one, other, own));
     let (left, right) = (stretched(left, right)?, stretched(right, left)?);
-    // Sizes that still differ do not broadcast. They become an index that is out of range, so that the run fails.
-    let differs = builder.not_equal(left, right)?;
-    let index = builder.cast(differs, Cast { output: Some(DType::I32.into()) })?;
-    let column = builder.reshape(left, Reshape::to(&[rank, 1]))?;
-    Ok(vec![builder.gather(column, index, Gather { axis: 1, batch_axes: 1 })?])
+    // Sizes that still differ do not broadcast.
+    Ok(vec![builder.expect_sizes(left, right, left)?])
 }
 
 fn expand_dims(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {

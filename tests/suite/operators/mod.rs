@@ -1,0 +1,5 @@
+//! Operators at edges that the fixtures do not reach.
+
+mod detection;
+mod elementwise;
+mod reductions;
