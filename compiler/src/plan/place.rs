@@ -74,7 +74,7 @@ pub(crate) fn place(routines: &[Routine], buffers: &Buffers) -> Result<Layout> {
         placements.push(Placement { name, region, offset, bytes, steps });
     };
     for routine in routines {
-        let blocks = blocks(routine, buffers, &alignments);
+        let blocks = blocks(routine, buffers, &alignments)?;
         let (size, places) = pack(&blocks);
         arena = size.max(arena);
         let steps_before = routine.steps_before();
@@ -109,6 +109,9 @@ pub(crate) fn place(routines: &[Routine], buffers: &Buffers) -> Result<Layout> {
     Ok(Layout { offsets, limits, constants, placements })
 }
 
+/// The most pairs of arena buffers that may be alive together. Each pair takes memory and time to place.
+const MAX_MEETINGS: usize = 1 << 23;
+
 /// An arena buffer, and how it must lie relative to the others.
 struct Block {
     id: BufferId,
@@ -119,16 +122,18 @@ struct Block {
     conflicts: Vec<(usize, std::ops::Range<isize>)>,
 }
 
-fn blocks(routine: &Routine, buffers: &Buffers, alignments: &BTreeMap<BufferId, usize>) -> Vec<Block> {
+fn blocks(routine: &Routine, buffers: &Buffers, alignments: &BTreeMap<BufferId, usize>) -> Result<Vec<Block>> {
     let in_arena = lifetimes(routine).into_iter().filter(|(id, _)| buffers[*id].region == Region::Arena);
     let block =
         |(id, life)| Block { id, bytes: buffers[id].bytes, alignment: alignments[&id], life, conflicts: Vec::new() };
     let mut blocks: Vec<Block> = in_arena.map(block).collect();
     blocks.sort_by_key(|block| block.life.first);
 
-    let mut alive: Vec<usize> = Vec::new();
+    let (mut alive, mut meetings) = (Vec::<usize>::new(), 0);
     for new in 0..blocks.len() {
         alive.retain(|old| blocks[*old].life.last >= blocks[new].life.first);
+        meetings += alive.len();
+        ensure!(meetings <= MAX_MEETINGS, "more than the limit of {MAX_MEETINGS} pairs of tensors are in use together");
         for old in alive.iter().copied() {
             let (before, after) =
                 (clearance(&blocks[new], &blocks[old], routine), clearance(&blocks[old], &blocks[new], routine));
@@ -137,7 +142,7 @@ fn blocks(routine: &Routine, buffers: &Buffers, alignments: &BTreeMap<BufferId, 
         }
         alive.push(new);
     }
-    blocks
+    Ok(blocks)
 }
 
 /// How many bytes before `other` the block must start.

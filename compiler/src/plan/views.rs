@@ -21,6 +21,9 @@ use super::{
 };
 use crate::Settings;
 
+/// The most other uses of a buffer that are looked at for one copy. Beyond that it stays, so that a huge model compiles.
+const MAX_OTHER_USES: usize = 512;
+
 /// Turns reshapes, slices, concatenations and transposes into addresses and pitches.
 ///
 /// A part that lies in a larger buffer keeps all of it alive, so that is allowed only where the peak does not rise.
@@ -51,6 +54,8 @@ struct Views<'a> {
     lifetimes: BTreeMap<BufferId, Lifetime>,
     /// The moments at which each buffer is used.
     users: HashMap<BufferId, BTreeSet<usize>>,
+    /// Those at which it is written.
+    writers: HashMap<BufferId, BTreeSet<usize>>,
     /// The moments of branches and loops, and of the labels that they go to.
     detours: BTreeSet<usize>,
     /// The moments of the copies that are gone.
@@ -61,9 +66,8 @@ struct Views<'a> {
 
 impl<'a> Views<'a> {
     fn new(routine: Routine, buffers: &'a Buffers, may_change_pitches: bool) -> Self {
-        let (mut users, mut labels, mut detours) = (HashMap::<_, BTreeSet<_>>::new(), HashMap::new(), Vec::new());
+        let (mut labels, mut detours) = (HashMap::new(), Vec::new());
         for (index, task) in routine.tasks.iter().enumerate() {
-            task.uses().iter().for_each(|used| _ = users.entry(used.slot.buffer).or_default().insert(moment(index)));
             match task.work {
                 Work::Label(label) => _ = labels.insert(label, moment(index)),
                 Work::Flow { kind, target, .. } if kind != FlowKind::Repeat => detours.push((moment(index), target)),
@@ -75,7 +79,18 @@ impl<'a> Views<'a> {
         for (buffer, life) in &lifetimes {
             alive[life.moments()].iter_mut().for_each(|bytes| *bytes += arena_bytes(buffers, *buffer));
         }
-        Self { routine, buffers, may_change_pitches, lifetimes, users, detours, dropped: HashSet::new(), alive }
+        let (users, writers, dropped) = Default::default();
+        let mut views =
+            Self { routine, buffers, may_change_pitches, lifetimes, users, writers, detours, dropped, alive };
+        (0..views.routine.tasks.len()).for_each(|index| views.note_uses(moment(index)));
+        views
+    }
+
+    fn note_uses(&mut self, at: usize) {
+        for used in self.task(at).uses() {
+            self.users.entry(used.slot.buffer).or_default().insert(at);
+            self.writers.entry(used.slot.buffer).or_default().extend(used.writes().then_some(at));
+        }
     }
 
     fn peak(&self) -> usize {
@@ -145,35 +160,32 @@ impl<'a> Views<'a> {
     /// Whether every other task would read the same values if both sides of the copy were the same bytes.
     fn is_unseen(&self, copy: &Candidate) -> bool {
         let (now, [source, target]) = (copy.now, copy.uses.map(|used| self.lifetimes[&used.slot.buffer]));
-        let is_written = |side, moments| self.is_touched(copy, side, moments, Use::writes);
+        let is_written = |side, moments| self.is_touched(copy, side, moments, true);
         if copy.guest == 1 {
             return target.first == now && !is_written(1, now..=self.end()) && !is_written(0, now..=target.last);
         }
         // The target is now written early: by the source's writers, or by the caller, who may have another input there.
         (source.first > 0 || target.first > 0)
             && self.detours.range(source.moments()).next().is_none()
-            && !self.is_touched(copy, 1, source.first..=now, |_| true)
+            && !self.is_touched(copy, 1, source.first..=now, false)
             && !is_written(1, now..=source.last)
             && !is_written(0, now..=self.end())
     }
 
-    /// Whether, during `moments`, another task makes a use that `counts` of the bytes on one side of the copy.
-    fn is_touched(
-        &self,
-        copy: &Candidate,
-        side: usize,
-        moments: RangeInclusive<usize>,
-        counts: fn(&Use) -> bool,
-    ) -> bool {
+    /// Whether, during `moments`, another task may use the bytes on one side of the copy, or if `by_writing` write them.
+    fn is_touched(&self, copy: &Candidate, side: usize, moments: RangeInclusive<usize>, by_writing: bool) -> bool {
         let own = &copy.uses[side];
-        let others =
-            self.users[&own.slot.buffer].range(moments).filter(|at| **at != copy.now && !self.dropped.contains(at));
-        others.map(|at| self.task(*at)).any(|task| {
+        let counts = |used: &Use| !by_writing || used.writes();
+        let users = if by_writing { &self.writers } else { &self.users };
+        let mut others =
+            users[&own.slot.buffer].range(moments).filter(|at| **at != copy.now && !self.dropped.contains(at));
+        let is_touched = others.by_ref().take(MAX_OTHER_USES).map(|at| self.task(*at)).any(|task| {
             let misses = |operand| {
                 side != copy.guest && matches!(&task.work, Work::Call(call) if copy.embedding.misses(call, operand))
             };
             task.uses().iter().enumerate().any(|(operand, used)| counts(used) && used.meets(own) && !misses(operand))
-        })
+        });
+        is_touched || others.next().is_some()
     }
 
     /// The tasks that use the guest, as they would be if they used the host.
@@ -204,7 +216,7 @@ impl<'a> Views<'a> {
         let [guest, host] = copy.buffers();
         for (at, task) in tasks {
             self.routine.tasks[at - moment(0)] = task;
-            self.users.entry(host).or_default().insert(at);
+            self.note_uses(at);
         }
         let ports = self.routine.inputs.iter_mut().chain(&mut self.routine.outputs);
         ports.filter(|port| port.slot.buffer == guest).for_each(|port| port.slot = copy.moved(port.slot));
