@@ -8,6 +8,7 @@ mod copy;
 mod decide;
 mod depthwise;
 mod gemm;
+mod pointwise;
 mod pool;
 pub(crate) mod requantize;
 pub(crate) mod requests;
@@ -38,6 +39,7 @@ const FAMILIES: &[Family] = &[
     pool::offer,
     copy::offer,
     gemm::offer,
+    pointwise::offer,
     winograd::offer,
 ];
 

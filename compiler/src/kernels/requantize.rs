@@ -68,6 +68,17 @@ impl Channel {
         (least == greatest).then_some(least)
     }
 
+    /// The largest shift for a [`Fit`]: the one at which its multiplier is the whole mantissa.
+    pub fn finest_shift(&self) -> i32 {
+        if self.constant().is_some() { 12 } else { (-self.multiplier.shift - 1).min(14) }
+    }
+
+    /// The thresholds, unless results show negative sums. The reference rounds those the other way, which no straight
+    /// line follows.
+    pub(super) fn straight_ramp(&self) -> Option<Ramp> {
+        (self.results().0 >= self.zero_point || self.constant().is_some()).then(|| self.ramp())?
+    }
+
     /// The thresholds, unless the reference overflows.
     pub(super) fn ramp(&self) -> Option<Ramp> {
         if !self.is_monotone() {
@@ -125,6 +136,49 @@ impl Ramp {
             (None, None) => (0, one),
         };
         (least <= greatest).then_some(least..=greatest)
+    }
+}
+
+/// Constants for which `((((sum << extra) + start) * multiplier >> 32) + addend) >> (shift + extra)` is a channel's
+/// result, before it is clamped, and in which nothing exceeds 32 bits.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fit {
+    pub start: i32,
+    pub multiplier: i32,
+    pub addend: i32,
+}
+
+impl Fit {
+    /// The start supplies the fraction that the addend cannot, and is the first from `least_start` on that does. With
+    /// `is_tagged`, the addend's low byte is also the whole shift, so that one register serves as both.
+    pub fn search(
+        channel: &Channel,
+        ramp: &Ramp,
+        shift: u32,
+        extra: u32,
+        least_start: i64,
+        is_tagged: bool,
+    ) -> Option<Self> {
+        let nominal = match channel.constant() {
+            Some(_) => 0x3779_b97f,
+            None => i64::from(channel.multiplier.mantissa) >> (-channel.multiplier.shift - 1 - shift as i32),
+        };
+        let (tag, tag_bits) = if is_tagged { (i128::from(shift + extra), 8) } else { (0, 0) };
+        [0, 1, -1, 2].into_iter().find_map(|nudge| {
+            let multiplier = i32::try_from(nominal + nudge).ok().filter(|multiplier| *multiplier > 0)?;
+            let offsets = ramp.offsets(i64::from(multiplier) << extra, 32 + shift + extra)?;
+            let step = i128::from(multiplier);
+            let missing = |start: i128| offsets.start() - start * step - (tag << 32);
+            let (first, width) = (missing(least_start.into()), offsets.end() - offsets.start());
+            let start = i128::from(least_start) + first_multiple_in(step, 1 << (32 + tag_bits), first..=first + width)?;
+            let addend = (-(-missing(start) >> (32 + tag_bits)) << tag_bits) + tag;
+            let fits = |sum: &i64| {
+                let value = (i128::from(*sum) << extra) + start;
+                i32::try_from(value).is_ok() && i32::try_from(((value * step) >> 32) + addend).is_ok()
+            };
+            let fit = Self { start: start as i32, multiplier, addend: addend as i32 };
+            (fits(channel.sums.start()) && fits(channel.sums.end())).then_some(fit)
+        })
     }
 }
 

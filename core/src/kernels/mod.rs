@@ -15,6 +15,7 @@ mod elementary;
 mod gemm;
 mod lanes;
 mod patches;
+mod pointwise;
 mod pool;
 mod recurrent;
 mod reduce;
@@ -37,6 +38,7 @@ pub use depthwise::*;
 pub use detect::*;
 pub use gemm::*;
 pub use patches::*;
+pub use pointwise::*;
 pub use pool::*;
 pub use recurrent::*;
 pub use reduce::*;
@@ -86,6 +88,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<OverlapAdd>(),
     Entry::of::<LstmCell>(),
     Entry::of::<PackWeights>(),
+    Entry::of::<Pointwise>(),
     Entry::of::<Pool>(),
     Entry::of::<Ramp>(),
     Entry::of::<PoolBytes>(),

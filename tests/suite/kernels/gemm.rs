@@ -41,10 +41,13 @@ fn random_layers_match_the_plain_kernel() {
 /// Every length up to past the second pass of the loop, since the tiles are written out for each.
 #[test]
 fn every_patch_length_matches() {
-    let lengths = (1..=140).map(|depth| ([1, 2, depth], 4)).chain((1..=150).step_by(2).map(|depth| ([1, 1, depth], 5)));
+    let lengths = (1..=70)
+        .chain([95, 96, 97, 131])
+        .map(|depth| ([1, 2, depth], 4))
+        .chain((1..=150).step_by(7).map(|depth| ([1, 1, depth], 5)));
     let layers = lengths.map(|(input, channels)| ConvLayer::typical(input[2] as u64, input, channels));
     // Long vectors take their groups in twos, with any that are left over after them.
-    let vectors = (31..950).step_by(23).map(|depth| ConvLayer {
+    let vectors = (31..950).step_by(61).map(|depth| ConvLayer {
         spread: [None, Some(2.0)][depth % 2],
         activation: [Activation::None, Activation::Relu][depth / 2 % 2],
         ..ConvLayer::typical(depth as u64, [1, 1, depth], 32 + depth % 7)

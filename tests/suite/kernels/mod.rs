@@ -4,6 +4,7 @@ mod add;
 mod channels;
 mod depthwise;
 mod gemm;
+mod pointwise;
 mod pool;
 mod windows;
 mod winograd;

@@ -55,11 +55,8 @@ impl Layer {
         }
         let mut filters = Filter::all(choice, &conv).ok()?;
         // A channel whose result never changes may have any scale, even zero, so it gets one that every kernel takes.
-        // Converters give such channels biases near 2^30, at which a scale below one half still cannot overflow.
         for Filter { weights, channel } in &mut filters {
-            let [level, last] = [*channel.sums.start(), *channel.sums.end()].map(|sum| channel.result(sum));
-            let is_steady = Attenuation::new(channel.multiplier).is_some() && channel.has_headroom(0) && level == last;
-            if is_steady || channel.constant().is_some() {
+            if let Some(level) = channel.constant() {
                 weights.fill(0);
                 channel.sums = 0..=0;
                 channel.bias = 4 * (i64::from(level) - i64::from(channel.zero_point));

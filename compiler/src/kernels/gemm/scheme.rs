@@ -6,7 +6,7 @@ use crate::{
     Result, ensure,
     kernels::{
         conv::Filter,
-        requantize::{Channel, Ramp, first_multiple_in},
+        requantize::{Channel, Fit},
     },
 };
 
@@ -118,20 +118,14 @@ impl Scheme {
 
     /// A shift that all channels share saves an instruction, but leaves some with a coarser multiplier.
     fn fitted(channels: &[&Channel]) -> Option<Self> {
-        // The reference rounds negative sums differently, which no straight line follows.
-        let is_straight = |channel: &Channel| {
-            channel.result(*channel.sums.start()) >= channel.zero_point || channel.constant().is_some()
-        };
-        let ramps = channels
-            .iter()
-            .map(|channel| channel.ramp().filter(|_| is_straight(channel)))
-            .collect::<Option<Vec<_>>>()?;
-        let own_shift =
-            |channel: &Channel| if channel.constant().is_some() { 12 } else { (-channel.multiplier.shift - 1).min(14) };
+        let ramps = channels.iter().map(|channel| channel.straight_ramp()).collect::<Option<Vec<_>>>()?;
         let attempt = |shared: Option<i32>| {
-            let fits = channels.iter().zip(&ramps).enumerate();
-            let fits = fits.map(|(index, (channel, ramp))| {
-                fit(channel, ramp, extra_bits(index), shared.unwrap_or(own_shift(channel)))
+            let fits = channels.iter().zip(&ramps).enumerate().map(|(index, (channel, ramp))| {
+                let (shift, extra) = (shared.unwrap_or(channel.finest_shift()).try_into().ok()?, extra_bits(index));
+                // A start that centres the sums leaves the most room on both sides.
+                let centre = -((channel.sums.start() + channel.sums.end()) << extra) / 2;
+                Fit::search(channel, ramp, shift, extra, centre, true)
+                    .map(|fit| (fit.start, [fit.multiplier, fit.addend]))
             });
             let (starts, fitted) = fits.collect::<Option<_>>()?;
             Some(Self {
@@ -140,7 +134,7 @@ impl Scheme {
                 ..Self::new(Packing::Summed, Epilogue::Fitted, starts, Vec::new())
             })
         };
-        let shared = channels.iter().map(|channel| own_shift(channel)).min().filter(|shift| *shift > 0);
+        let shared = channels.iter().map(|channel| channel.finest_shift()).min().filter(|shift| *shift > 0);
         shared.and_then(|shift| attempt(Some(shift))).or_else(|| attempt(None))
     }
 
@@ -183,29 +177,4 @@ fn second_rounding(channel: &Channel) -> Option<(i32, i32)> {
 /// With summed weights, a channel's sum comes out times two to this power.
 fn extra_bits(channel: usize) -> u32 {
     if channel.is_multiple_of(2) { 8 } else { 0 }
-}
-
-/// A start, a multiplier and an addend for which `((((sum << extra) + start) * multiplier >> 32) + addend) >> shift` is
-/// exact, where `shift` is `base_shift + extra` and is also the addend's low byte.
-fn fit(channel: &Channel, ramp: &Ramp, extra: u32, base_shift: i32) -> Option<(i32, [i32; 2])> {
-    let shift = u32::try_from(base_shift).ok()? + extra;
-    let nominal = match channel.constant() {
-        Some(_) => 0x3779_b97f,
-        None => i64::from(channel.multiplier.mantissa) >> (-channel.multiplier.shift - 1 - base_shift),
-    };
-    let (low, high) = (i128::from(*channel.sums.start()) << extra, i128::from(*channel.sums.end()) << extra);
-    // Starts are tried upwards from one that centres the sums, which leaves the most room in the addition.
-    let first_start = -(low + high) / 2;
-    [0, 1, -1, 2].into_iter().find_map(|nudge| {
-        let multiplier = i32::try_from(nominal + nudge).ok().filter(|multiplier| *multiplier > 0)?;
-        let offsets = ramp.offsets(i64::from(multiplier) << extra, 32 + shift)?;
-        let (step, known) = (i128::from(multiplier), first_start * i128::from(multiplier) + (i128::from(shift) << 32));
-        let start = first_start + first_multiple_in(step, 1 << 40, offsets.start() - known..=offsets.end() - known)?;
-        let rest = offsets.start() - start * step - (i128::from(shift) << 32);
-        let addend = (-(-rest >> 40) << 8) + i128::from(shift);
-        let fits = |sum: i128| {
-            i32::try_from(sum + start).is_ok() && i32::try_from((((sum + start) * step) >> 32) + addend).is_ok()
-        };
-        (fits(low) && fits(high)).then_some((start as i32, [multiplier, addend as i32]))
-    })
 }

@@ -67,7 +67,7 @@ impl Form {
         let is_vector = gemm.lanes == 1 && patches.window.pixels() == 1 && patches.runs() == 1 && patches.is_inside();
         let has_pairs = is_vector && is_summed && gemm.direct_groups >= 8 && 16 <= steps && steps <= 470;
         // As many steps as leave the tile inside a 2 KiB code cache.
-        let (straight, unrolled) = split(
+        let (straight, unrolled) = unrolling(
             steps,
             if has_pairs {
                 26
@@ -128,7 +128,7 @@ impl Form {
 }
 
 /// At least one step to write out, and the longest loop for the rest, with at most `most` steps in both.
-const fn split(steps: u32, most: u32) -> (u32, u32) {
+pub(in crate::kernels) const fn unrolling(steps: u32, most: u32) -> (u32, u32) {
     let mut unrolled = most - 1;
     while steps > most && unrolled > 1 {
         let straight = (steps - 1) % unrolled + 1;

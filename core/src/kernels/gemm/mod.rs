@@ -21,6 +21,7 @@ mod widen;
 #[cfg(arm_dsp)]
 use dsp as isa;
 use form::Form;
+pub(super) use form::unrolling;
 pub use pack::PackWeights;
 #[cfg(not(arm_dsp))]
 use portable as isa;
