@@ -28,3 +28,8 @@ pub use port_file::PortFile;
 pub use results::Results;
 pub use simulator::Simulator;
 pub use tinwork_compiler::{Error, Result};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/builder.md")]
+#[doc = include_str!("../../docs/kernels.md")]
+struct Manual;

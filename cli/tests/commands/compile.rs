@@ -44,3 +44,30 @@ fn a_failure_keeps_the_earlier_file() {
     desk.refuses("compile shapes.tflite --core m4 -o absent/a.tin", "absent/a.tin");
     desk.refuses("compile shapes.tflite --core m4 -o ./shapes.tflite", "the model itself");
 }
+
+#[test]
+fn an_archive_keeps_its_tuning_until_it_is_overridden() {
+    let desk = Desk::new();
+    let first = |words: &str| desk.run(&format!("inspect {words} --json")).json()["functions"][0]["steps"][0].clone();
+    let usual = first("shapes.tflite");
+    let label = usual["label"].as_str().unwrap();
+    desk.run(&format!("compile shapes.tflite --core m4 -o a.tin --tune {label}=0"));
+    assert!(first("a.tin")["tuning"] == 0 && usual["tuning"] != 0);
+    assert_eq!(first(&format!("a.tin --tune {label}=auto")), usual);
+
+    desk.refuses(&format!("inspect a.tin --tune {label}=99"), "the range is 0 to");
+    desk.refuses(&format!("inspect a.tin --tune {label}=reduced-precision"), "does not allow");
+    desk.refuses(&format!("inspect a.tin --tune {label}=fast"), "no-tiling");
+    desk.refuses("inspect a.tin --tune nothing=0", label);
+    desk.refuses("inspect a.tin --tune 3", "LABEL=N");
+}
+
+#[test]
+fn an_archive_keeps_its_precision_until_it_is_overridden() {
+    let desk = Desk::new();
+    desk.write("float.tflite", include_bytes!("../../../tests/fixtures/operators/softmax-f32/model.tflite"));
+    desk.run("compile float.tflite --core m4 -o a.tin --reduced-precision");
+    let is_reduced = |words: &str| desk.run(&format!("inspect {words}")).out.contains("softmax_f32_approximate");
+    assert!(is_reduced("a.tin") && is_reduced("a.tin --core rv32"));
+    assert!(!is_reduced("float.tflite") && !is_reduced("a.tin --full-precision"));
+}

@@ -2,6 +2,7 @@
 //! packed, and what they cost.
 
 mod add;
+mod alternatives;
 mod approximate;
 pub(crate) mod conv;
 mod copy;
@@ -32,6 +33,7 @@ type Family = fn(&mut Choice<'_>);
 #[rustfmt::skip]
 const FAMILIES: &[Family] = &[
     add::offer,
+    alternatives::offer,
     approximate::offer,
     conv::declare,
     conv::estimate,
@@ -155,14 +157,6 @@ impl Choice<'_> {
     /// Declares that this step's kernel takes an option. Every kernel takes trace spans and verbose.
     fn allow(&mut self, option: KernelOption) {
         self.allowed.insert(option);
-    }
-
-    /// Offers a kernel of reduced precision, with the plain call's operands. It runs only if that option is on.
-    fn offer_approximation(&mut self, kernel: impl Kernel, cost: u64) {
-        self.allow(KernelOption::ReducedPrecision);
-        if let Ok(call) = self.call(kernel, &self.plain.slots.clone(), cost) {
-            self.variants.push(Variant { name: "micromath".into(), calls: vec![call], is_approximate: true });
-        }
     }
 
     /// Says what would make the layer faster.

@@ -8,7 +8,7 @@ use tinwork::{
 };
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{Buffers, Call, Dense, Label, Origin, Routine, Slot, Task, View, Work};
+use super::{Alternative, Buffers, Call, Dense, Label, Origin, Routine, Slot, Task, View, Work};
 use crate::{
     Options, Result, bail, ensure,
     graph::{Constant, Function, Location, Source, TensorType, Value},
@@ -123,6 +123,22 @@ impl<'a> Lowering<'a> {
     pub fn estimate(&mut self, cycles: u64) {
         if let Some(Task { work: Work::Call(call), .. }) = self.tasks.last_mut() {
             call.cost = cycles;
+        }
+    }
+
+    /// Offers a variant of the latest call: a kernel that gives the same results from the same operands, in `cycles`.
+    pub fn offer(&mut self, kernel: impl Kernel, cycles: u64) {
+        self.add_alternative(Alternative { kernel: Arc::new(kernel), cost: cycles, is_approximate: false });
+    }
+
+    /// As [`offer`](Self::offer), for a kernel of reduced precision. The step then allows that option.
+    pub fn offer_approximation(&mut self, kernel: impl Kernel, cycles: u64) {
+        self.add_alternative(Alternative { kernel: Arc::new(kernel), cost: cycles, is_approximate: true });
+    }
+
+    fn add_alternative(&mut self, alternative: Alternative) {
+        if let Some(Task { work: Work::Call(call), .. }) = self.tasks.last_mut() {
+            call.alternatives.push(alternative);
         }
     }
 

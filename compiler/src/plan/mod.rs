@@ -22,8 +22,8 @@ pub use place::Placement;
 pub(crate) use place::{Layout, place};
 pub use slot::{BufferId, Dense, Slot, View};
 pub(crate) use streams::stream_in_place;
+pub(crate) use task::{Alternative, Call, Origin, Task, Work};
 pub use task::{AnyKernel, Label};
-pub(crate) use task::{Call, Origin, Task, Work};
 use tinwork::schedule::Region;
 pub(crate) use views::make_views;
 

@@ -88,14 +88,28 @@ pub(crate) struct Call {
     pub notes: Vec<String>,
     /// The variants that it was chosen from.
     pub decision: Option<Arc<Decision>>,
+    /// The variants that its operator offers.
+    pub alternatives: Vec<Alternative>,
+}
+
+/// A kernel that can take a call's place, with the same operands but for scratch.
+#[derive(Clone, Debug)]
+pub(crate) struct Alternative {
+    pub kernel: Arc<dyn AnyKernel>,
+    pub cost: u64,
+    pub is_approximate: bool,
 }
 
 impl Call {
     /// A call with `operands` for the footprint's spans other than scratch, which is added here.
     pub fn new(kernel: impl Kernel, operands: &[Slot], passes: u32, buffers: &mut Buffers) -> Result<Self> {
+        Self::of_any(Arc::new(kernel), operands, passes, buffers)
+    }
+
+    pub fn of_any(kernel: Arc<dyn AnyKernel>, operands: &[Slot], passes: u32, buffers: &mut Buffers) -> Result<Self> {
         /// A guess for kernels that have no cost model.
         const CYCLES_PER_BYTE: u64 = 6;
-        let (name, footprint) = (AnyKernel::name(&kernel), Kernel::footprint(&kernel));
+        let (name, footprint) = (kernel.name(), kernel.footprint());
         if let Some(reason) = footprint.unmet() {
             bail!("kernel `{name}` cannot take {reason}");
         }
@@ -108,7 +122,7 @@ impl Call {
             }
         }
         let cost = footprint.spans().iter().map(|span| u64::from(span.bytes) * CYCLES_PER_BYTE).sum();
-        let call = Self { kernel: Arc::new(kernel), slots, passes, cost, notes: Vec::new(), decision: None };
+        let call = Self { kernel, slots, passes, cost, notes: Vec::new(), decision: None, alternatives: Vec::new() };
         for (position, operand) in call.uses().enumerate() {
             let (Use { slot, span, .. }, bytes) = (operand, operand.bytes());
             let fits = span.bytes == 0 || bytes.start <= bytes.end && bytes.end <= buffers[slot.buffer].bytes;

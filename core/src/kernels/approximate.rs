@@ -37,10 +37,10 @@ crate::kernel!(ApproximateSoftmax, "softmax_f32_approximate", version 1);
 crate::kernel!(ApproximateLstmCell, "lstm_cell_approximate", version 1);
 
 impl ApproximateUnary {
-    /// Whether there is a faster approximation of `function`.
+    /// Whether there is a faster approximation of `function`. micromath's logarithm is slower than libm's.
     pub const fn takes(function: Function) -> bool {
-        use Function::{Cos, Exp, Log, Logistic, Rsqrt, Sin, Sqrt, Tanh};
-        matches!(function, Cos | Exp | Log | Logistic | Rsqrt | Sin | Sqrt | Tanh)
+        use Function::{Cos, Exp, Logistic, Rsqrt, Sin, Sqrt, Tanh};
+        matches!(function, Cos | Exp | Logistic | Rsqrt | Sin | Sqrt | Tanh)
     }
 
     const fn footprint(&self) -> Footprint {
@@ -52,7 +52,6 @@ impl ApproximateUnary {
         match call.exact.function.unless_fixed(FORM) {
             Function::Cos => map(operands, |x| F32(x).cos().0),
             Function::Exp => map(operands, Reduced::exp),
-            Function::Log => map(operands, |x| F32(x).ln().0),
             Function::Logistic => map(operands, Reduced::logistic),
             Function::Rsqrt => map(operands, |x| if is_usual(x) { Reduced::inverse_root(x) } else { 1.0 / root(x) }),
             Function::Sin => map(operands, |x| F32(x).sin().0),
