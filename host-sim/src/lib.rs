@@ -31,5 +31,8 @@ pub use tinwork_compiler::{Error, Result};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/builder.md")]
+struct BuilderPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/kernels.md")]
-struct Manual;
+struct KernelsPage;

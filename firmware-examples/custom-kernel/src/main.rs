@@ -27,7 +27,7 @@ fn main() -> ! {
     let mut arena = despike::Arena::new();
     let mut model = despike::Model::new(&mut arena);
     model.input().copy_from_slice(&SIGNAL);
-    println!("linked: {:?}", model.run().output());
+    println!("linked: {:?}", model.run().expect("the kernel stays inside its operands").output());
 
     let image = Image::load(&IMAGE.0, &KERNELS).expect("the firmware has the image's kernels");
     run(&image).expect("the arena and the signal suit the model");
