@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use comfy_table::{CellAlignment, presets};
 use serde::Serialize;
 use tinwork_compiler::invalid;
+pub use tinwork_sim::inspect::grouped;
 use tinwork_sim::{Error, Result};
 
 /// What a command has to say.
@@ -63,13 +64,6 @@ fn printable(text: &str) -> String {
     text.chars()
         .map(|letter| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() })
         .collect()
-}
-
-/// A number with commas between its thousands.
-pub fn grouped(number: impl ToString) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
 }
 
 /// `part` as a percentage of `whole`.

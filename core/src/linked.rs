@@ -106,6 +106,18 @@ pub fn execute<const N: usize>(program: &impl Program, ram: &mut Arena<N>, sched
     Cursor::new(schedule).finish(program, &memory(program, ram.bytes_mut(), schedule.start)?)
 }
 
+/// As [`execute`], with each step between calls to `tracer`.
+pub fn execute_traced<const N: usize>(
+    program: &impl Program,
+    ram: &mut Arena<N>,
+    schedule: Schedule,
+    tracer: &mut impl Tracer,
+) -> Result<(), RunError> {
+    let (memory, mut cursor) = (memory(program, ram.bytes_mut(), schedule.start)?, Cursor::new(schedule));
+    while cursor.advance_traced(program, &memory, tracer)? != Progress::Done {}
+    Ok(())
+}
+
 #[inline(always)]
 fn memory<'a>(program: &'a impl Program, ram: &'a mut [u8], step: u32) -> Result<Memory<'a>, RunError> {
     let (arena, state) = ram.split_at_mut_checked(program.about().limits.arena as usize).unwrap_or_default();

@@ -190,3 +190,10 @@ impl Buffer {
         Self { name, region: if region == Region::State { "state" } else { "arena" }, offset, bytes, steps }
     }
 }
+
+/// A number with commas between its thousands.
+pub fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}

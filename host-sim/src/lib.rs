@@ -8,6 +8,7 @@ pub mod artifact;
 mod cases;
 pub mod check;
 mod conform;
+pub mod cycles;
 pub mod files;
 pub mod firmware;
 pub mod inspect;

@@ -5,6 +5,7 @@ mod builder;
 mod control;
 mod corruption;
 mod custom;
+mod cycles;
 mod images;
 mod kernels;
 mod models;

@@ -38,7 +38,10 @@ pub fn files(sh: &Shell, glob: &str) -> Result<Vec<PathBuf>> {
 /// The folders of all firmware, each a workspace of its own.
 pub fn firmware_crates(sh: &Shell) -> Result<Vec<PathBuf>> {
     let mut manifests = files(sh, "firmware-examples/**/Cargo.toml")?;
-    manifests.extend(["host-sim/templates/board/Cargo.toml", "xtask/no-panic/Cargo.toml"].map(PathBuf::from));
+    manifests.extend(
+        ["host-sim/templates/board/Cargo.toml", "host-sim/templates/plugin/Cargo.toml", "xtask/no-panic/Cargo.toml"]
+            .map(PathBuf::from),
+    );
     Ok(manifests.iter().filter_map(|manifest| manifest.parent()).map(Path::to_owned).collect())
 }
 

@@ -23,7 +23,7 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Compare a model's outputs with expected ones, or each layer with the plain kernels
     Check(check::Check),
-    /// Time a model and each of its steps
+    /// Time a model and each of its steps, on this machine or in modelled cycles
     Profile(profile::Profile),
     /// Build benchmark firmware for an emulated board: one inference between marker instructions
     Firmware(firmware::Firmware),

@@ -34,5 +34,5 @@ fn profile_times_each_step_of_the_schedule() {
     };
     assert_eq!(kernels(&profile), kernels(schedule));
     assert!(profile["nanoseconds"].as_u64().unwrap() > 0);
-    desk.refuses("profile shapes.tflite --on sim:m4", "only `host` can be timed");
+    desk.refuses("profile shapes.tflite --on sim:m4", "`qemu:m4` gives modelled cycles");
 }

@@ -58,6 +58,16 @@ impl Board {
         })
     }
 
+    /// The address of a register that counts up with emulated time: the FPGA's counter, or RISC-V's `mtime`.
+    pub(super) fn counter(&self) -> u32 {
+        match self.machine {
+            "virt" => 0x0200_bff8,
+            "mps2-an505" => 0x4030_2018,
+            "mps3-an547" => 0x4930_2018,
+            _ => 0x4002_8018,
+        }
+    }
+
     /// The bytes of flash for code and constants.
     pub const fn flash(&self) -> u32 {
         self.flash.1

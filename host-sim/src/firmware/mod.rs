@@ -6,6 +6,7 @@ mod toolchain;
 
 pub use board::Board;
 use tinwork_compiler::{Compiled, Core, emit, ensure};
+pub(crate) use toolchain::HostLibrary;
 use toolchain::{Files, Toolchain};
 
 use crate::{Result, place::function_for};
@@ -32,6 +33,55 @@ pub fn benchmark(compiled: &Compiled, inputs: &[&[u8]]) -> Result<Vec<u8>> {
     Toolchain::new(Board::of(compiled.settings.core)?)?.link(&files)
 }
 
+/// A program, and the bytes of each input of its first function.
+#[derive(Clone, Debug)]
+pub struct Inference<'a> {
+    /// The program.
+    pub compiled: &'a Compiled,
+    /// The inputs.
+    pub inputs: Vec<&'a [u8]>,
+}
+
+/// How [`profiled`] firmware tells its steps apart.
+#[derive(Clone, Copy)]
+pub(crate) enum Meter {
+    /// By marker instructions.
+    Markers,
+    /// By printing the ticks of the board's counter.
+    Clock,
+}
+
+/// Firmware that runs each inference once, as [`benchmark`] does, and traces its steps.
+pub(crate) fn profiled(core: Core, inferences: &[Inference<'_>], meter: Meter) -> Result<Vec<u8>> {
+    let (board, mut files, mut calls) = (Board::of(core)?, Files::new(), String::new());
+    let meter = match meter {
+        Meter::Markers => "Markers".into(),
+        Meter::Clock => format!("unsafe {{ Clock::new({:#x}) }}", board.counter()),
+    };
+    let mut main = "#![no_std] #![no_main] #![allow(unused)] use tinwork_board::profile::*;\n".to_owned();
+    for (index, Inference { compiled, inputs }) in inferences.iter().enumerate() {
+        expect_core(compiled, core)?;
+        let (name, mut list) = (format!("model{index}"), String::new());
+        for (port, input) in function_for(compiled, 0, inputs)?.inputs.iter().zip(inputs) {
+            let file = format!("input{}.bin", files.len());
+            list += &format!("({}, include_bytes!({file:?})), ", port.operand.offset());
+            files.push((file, input.to_vec()));
+        }
+        let module = module(&mut files, &name, compiled);
+        main += &format!(
+            include_str!("../../templates/profiled.rs.in"),
+            name = name,
+            module = module,
+            inputs = list,
+            meter = meter
+        );
+        calls += &format!("run_{name}(); ");
+    }
+    main += &format!("#[unsafe(no_mangle)] extern \"C\" fn main() {{ {calls} }}\n");
+    files.push(("main.rs".into(), main.into()));
+    Toolchain::new(board)?.link(&files)
+}
+
 /// The general runner: firmware with every stock kernel, which loads images over the link. It is built once.
 pub fn runner(core: Core) -> Result<Vec<u8>> {
     let files = vec![("main.rs".into(), include_bytes!("../../templates/board/src/main.rs").into())];
@@ -42,8 +92,7 @@ pub fn runner(core: Core) -> Result<Vec<u8>> {
 pub fn linked(core: Core, programs: &[&Compiled]) -> Result<Vec<u8>> {
     let (mut files, mut modules, mut list) = (Files::new(), String::new(), String::new());
     for (index, compiled) in programs.iter().enumerate() {
-        let made_for = compiled.settings.core;
-        ensure!(made_for == core, "a program for {made_for} cannot be linked into firmware for {core}");
+        expect_core(compiled, core)?;
         modules += &module(&mut files, &format!("model{index}"), compiled);
         list += &format!("&model{index}::Program, ");
     }
@@ -64,4 +113,10 @@ fn module(files: &mut Files, name: &str, compiled: &Compiled) -> String {
     let module = emit::rust(compiled, &format!("{name}.bin"));
     files.extend([(format!("{name}.rs"), module.source.into()), (format!("{name}.bin"), module.constants)]);
     format!("mod {name} {{ include!(\"{name}.rs\"); }}\n")
+}
+
+fn expect_core(compiled: &Compiled, core: Core) -> Result<()> {
+    let made_for = compiled.settings.core;
+    ensure!(made_for == core, "a program for {made_for} cannot be linked into firmware for {core}");
+    Ok(())
 }

@@ -86,6 +86,42 @@ impl Toolchain {
     }
 }
 
+/// A shared library for this machine, which stays in the cache for as long as this does.
+pub(crate) struct HostLibrary {
+    path: PathBuf,
+    _entry: Entry,
+}
+
+impl HostLibrary {
+    /// Builds a crate without dependencies, unless it is cached. `sources` are its files by name, the root first.
+    pub(crate) fn build(sources: &[(&str, &str)], features: &[&str]) -> Result<Self> {
+        let (cache, file) = (Cache::open()?, format!("library{}", env::consts::DLL_SUFFIX));
+        let entry = cache.entry(&format!("host-{:016x}", digest((sources, features))), |_, folder| {
+            for (name, source) in sources {
+                fs::write(folder.join(name), source).map_err(Error::file(folder))?;
+            }
+            let mut rustc = tool("rustc", &cache);
+            rustc.arg(folder.join(sources[0].0)).arg("-o").arg(folder.join(&file));
+            rustc.args([
+                "--edition=2024",
+                "--crate-type=cdylib",
+                "-Copt-level=3",
+                "-Cpanic=abort",
+                "-Cstrip=debuginfo",
+            ]);
+            rustc.args(features.iter().map(|feature| format!("--cfg=feature={feature:?}")));
+            // It calls functions of the program that loads it.
+            rustc.args(cfg!(target_os = "macos").then_some("-Clink-arg=-Wl,-undefined,dynamic_lookup"));
+            run(&mut rustc).map(drop)
+        })?;
+        Ok(Self { path: entry.folder.join(file), _entry: entry })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
 fn digest(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

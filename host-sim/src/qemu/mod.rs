@@ -33,6 +33,8 @@ type LinkError = link::Error<io::Error>;
 
 /// How long firmware may be silent before it counts as hung, beyond the time that a run is expected to take.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long firmware that runs by itself may take.
+const LONGEST_RUN: Duration = Duration::from_secs(1200);
 
 /// A QEMU process whose firmware serves the link. It ends when this is dropped, or at a fault or a hang.
 pub struct Emulator {
@@ -55,7 +57,7 @@ impl Emulator {
 
     fn start(core: Core, firmware: &[u8], patience: Duration) -> Result<Self> {
         // Pipes lose nothing, so a second attempt would only wait again.
-        let client = Box::new(Client::new(Process::start(core, firmware, patience)?, 1));
+        let client = Box::new(Client::new(Process::start(core, firmware, &[], patience)?, 1));
         let mut emulator = Self { core, client, capacity: Capacity::default(), patience };
         emulator.capacity = emulator.ask(Client::hello)?;
         Ok(emulator)
@@ -84,6 +86,23 @@ impl Emulator {
                 log => invalid!("qemu:{core} stopped: {log}"),
             },
         }
+    }
+}
+
+/// What a firmware printed.
+pub(crate) struct Printed {
+    pub(crate) output: String,
+    /// Its debug console, and QEMU's own messages.
+    pub(crate) log: String,
+}
+
+/// Runs a firmware that takes no input to its end, with further `options` for QEMU.
+pub(crate) fn run(core: Core, firmware: &[u8], options: &[&str]) -> Result<Printed> {
+    let mut process = Process::start(core, firmware, options, LONGEST_RUN)?;
+    match (process.finish(), process.stop()) {
+        (Ok(Some(output)), log) => Ok(Printed { output: String::from_utf8_lossy(&output).into(), log }),
+        (Ok(None), log) => Err(invalid!("qemu:{core} stopped: {log}")),
+        (Err(error), _) => Err(invalid!("qemu:{core} did not end in {} s: {error}", LONGEST_RUN.as_secs())),
     }
 }
 

@@ -33,12 +33,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(core: Core, firmware: &[u8], timeout: Duration) -> Result<Self> {
+    pub(super) fn start(core: Core, firmware: &[u8], options: &[&str], timeout: Duration) -> Result<Self> {
         let folder = tempfile::tempdir().map_err(Error::file(std::env::temp_dir()))?;
         fs::write(folder.path().join(FIRMWARE), firmware).map_err(Error::file(folder.path()))?;
         let log = fs::File::create(folder.path().join(LOG)).map_err(Error::file(folder.path()))?;
         let mut qemu = command(core)?;
-        qemu.arg(folder.path().join(FIRMWARE)).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
+        qemu.arg(folder.path().join(FIRMWARE)).args(options).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
         let mut child = spawn(&mut qemu)?;
         let (input, mut pipe) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
 
@@ -63,6 +63,15 @@ impl Process {
             None => line.into(),
         });
         lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Waits for the firmware to end by itself, and returns its standard output if it succeeded.
+    pub(super) fn finish(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let (mut output, mut bytes) = (Vec::new(), [0; 1 << 10]);
+        while let count @ 1.. = embedded_io::Read::read(self, &mut bytes)? {
+            output.extend(&bytes[..count]);
+        }
+        Ok(self.child.wait()?.success().then_some(output))
     }
 
     fn culprit(&self, line: &str) -> Option<String> {

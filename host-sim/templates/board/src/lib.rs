@@ -7,4 +7,5 @@
 pub mod benchmark;
 mod console;
 pub mod link;
+pub mod profile;
 mod start;
