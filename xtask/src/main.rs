@@ -1,5 +1,6 @@
 //! The project's set-up and checks. Each verb of `cargo xtask` is a module with a `run` function.
 
+mod bench;
 mod lint;
 mod no_panic;
 mod project;
@@ -31,6 +32,13 @@ enum Verb {
         /// The Rust targets to check [default: all of the project's]
         targets: Vec<String>,
     },
+    /// Measure and print the tables of docs/performance.md
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// Which tables, and how: see `cargo xtask bench --help`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Test, check for panics, then lint
     Ci,
 }
@@ -43,6 +51,7 @@ fn run(verb: Verb) -> Result<()> {
         Verb::Test => test::run(&sh),
         Verb::Lint => lint::run(&sh),
         Verb::NoPanic { targets } => no_panic::run(&sh, &targets),
+        Verb::Bench { arguments } => bench::run(&sh, &arguments),
         Verb::Ci => test::run(&sh).and_then(|()| no_panic::run(&sh, &[])).and_then(|()| lint::run(&sh)),
     }
 }

@@ -7,7 +7,8 @@ use xshell::{Shell, cmd};
 
 use crate::{project, setup};
 
-const CORPUS: &str = "TINWORK_CORPUS";
+/// The variable that names a folder of real models.
+pub const CORPUS: &str = "TINWORK_CORPUS";
 
 /// Sets up, builds the core for every target and runs the workspace's tests.
 pub fn run(sh: &Shell) -> Result<()> {
