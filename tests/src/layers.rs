@@ -136,18 +136,18 @@ impl ConvLayer {
     /// The layer as a plain convolution, whatever its groups.
     pub fn operator(&self) -> Conv2d {
         let Self { stride, dilation, padding, activation, .. } = *self;
-        Conv2d { stride, dilation, padding, activation, output: Some(self.element(1)), ..Conv2d::default() }
+        Conv2d { stride, dilation, padding, activation, output: Some(self.element(1)) }
     }
 
     /// The layer as a graph.
     pub fn graph(&self) -> Graph {
         let Conv2d { stride, dilation, padding, activation, output, .. } = self.operator();
         match self.depth == 1 && self.groups > 1 {
-            true => single(
-                &DepthwiseConv2d { stride, dilation, padding, activation, output, ..Default::default() },
-                self.input(),
-                |builder| self.constants(builder, true),
-            ),
+            true => {
+                single(&DepthwiseConv2d { stride, dilation, padding, activation, output }, self.input(), |builder| {
+                    self.constants(builder, true)
+                })
+            }
             false => single(&self.operator(), self.input(), |builder| self.constants(builder, false)),
         }
     }

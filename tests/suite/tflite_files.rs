@@ -28,6 +28,20 @@ fn a_shared_buffer_is_held_once() {
 }
 
 #[test]
+fn narrow_weights_stay_narrow() {
+    let flash =
+        |name: String| for_m4(&read(&fixture(&format!("operators/{name}/model.tflite"))).unwrap()).limits.constants;
+    for layer in
+        ["batch_matmul", "conv_2d", "fully_connected", "svdf", "transpose_conv", "unidirectional_sequence_lstm"]
+    {
+        let wide = flash(format!("{layer}-f32{}", if layer == "batch_matmul" { "-constant" } else { "" }));
+        for types in ["f16", "hybrid"] {
+            assert!(flash(format!("{layer}-{types}")) < wide, "{layer}-{types}");
+        }
+    }
+}
+
+#[test]
 fn only_the_authors_small_metadata_is_kept() {
     let graph = read(&fixture("operators/conv_2d-i8-untidy-metadata/model.tflite")).unwrap();
     assert_eq!(Vec::from_iter(graph.metadata), [("wake_word".into(), b"hello".into())]);

@@ -46,6 +46,9 @@ struct Design {
 }
 
 impl Lstm {
+    /// The inputs that are matrices of weights.
+    pub(crate) const WEIGHTS: std::ops::Range<usize> = INPUT_WEIGHTS..BIASES;
+
     fn design(&self, inputs: &Inputs<&TensorType>) -> Result<Design> {
         let count = inputs.iter().count() - INPUT_WEIGHTS;
         ensure!(count == 3 * LSTM_GATES, "it takes {} `parameters`, not {count}", 3 * LSTM_GATES);

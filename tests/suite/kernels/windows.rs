@@ -36,7 +36,7 @@ fn cuts(rng: &mut Rng, count: u32) -> Vec<std::ops::Range<u32>> {
 impl Operator for Patchwork {
     fn infer(&self, inputs: &Inputs<Argument>) -> Result<Vec<TensorType>> {
         let Self { stride, dilation, padding, activation, output, .. } = self.clone();
-        Conv2d { stride, dilation, padding, activation, output, ..Conv2d::default() }.infer(inputs)
+        Conv2d { stride, dilation, padding, activation, output }.infer(inputs)
     }
 
     fn lower(&self, plan: &mut Lowering<'_>, inputs: &Inputs<Dense>, outputs: &[Dense]) -> Result<()> {

@@ -179,7 +179,7 @@ fn activation(number: i8) -> Result<Activation> {
         1 => Activation::Relu,
         2 => Activation::ReluN1To1,
         3 => Activation::Relu6,
-        4 => bail!("its `fused_activation_function` is TANH, which cannot be fused"),
+        4 => bail!("its `fused_activation_function` is TANH, which cannot be fused; make it a layer of its own"),
         _ => bail!("its `fused_activation_function` is {number}, which is not supported"),
     })
 }

@@ -46,9 +46,12 @@ fn lstm(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
 
 fn svdf(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let (options, (index, stored)) = (node.options::<SvdfOptions>()?, state_tensor(node, 4)?);
-    let (input, features, time, bias) = (node.input(0)?, node.input(1)?, node.input(2)?, node.optional(3)?);
+    let (input, features, mut time, bias) = (node.input(0)?, node.input(1)?, node.input(2)?, node.optional(3)?);
     let ([batch, _], [filters, memory]) =
         (node.input_type(0)?.dims("input")?, node.input_type(2)?.dims("weights_time")?);
+    if stored.dtype.is_float() && node.input_type(2)?.dtype == DType::I8 {
+        time = node.scope.builder.dequantize(time)?;
+    }
     // The rings are not in the file's order. With their own shape, nothing else can take them for the tensor.
     let state = node.scope.tensor_state(index, "", stored.shaped([batch, filters, memory]))?;
     let position = node.scope.tensor_state(index, "/position", TensorType::new(DType::U32, []))?;
