@@ -13,6 +13,7 @@ mod pointwise;
 mod pool;
 pub(crate) mod requantize;
 pub(crate) mod requests;
+mod residual;
 mod winograd;
 
 use std::collections::BTreeSet;
@@ -67,6 +68,7 @@ pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Opt
         let calls = choice.decide();
         routine.tasks.extend(calls.into_iter().map(|call| Task { origin: origin.clone(), work: Work::Call(call) }));
     }
+    residual::fuse(routine, buffers, &options.settings);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Simplifies a graph, without regard to any core and without changing a result.
+//! Simplifies a graph, without changing a result.
 
 mod axes;
 mod channels;
@@ -33,7 +33,7 @@ const RULES: &[Rule] = &[
 pub(crate) fn simplify(function: &Function, options: &Options) -> Result<Function> {
     let rewritten = rewrite(function, &options.operators, if options.settings.plain { &[] } else { RULES })?;
     let folded = rewrite(&rewritten, &options.operators, &[fold_constants])?;
-    let pruned = if options.settings.plain { folded } else { channels::prune(folded, &options.operators)? };
+    let pruned = if options.settings.plain { folded } else { channels::prune(folded, options)? };
     rewrite(&pruned, &options.operators, &[])
 }
 

@@ -79,6 +79,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<DepthwisePixels>(),
     Entry::of::<DepthwiseRows>(),
     Entry::of::<Gemm>(),
+    Entry::of::<GemmAdd>(),
     Entry::of::<InverseRoot>(),
     Entry::of::<LogSoftmax>(),
     Entry::of::<Logarithm>(),

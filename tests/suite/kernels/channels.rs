@@ -1,4 +1,4 @@
-//! The removal of dead and constant channels.
+//! The removal of dead and constant channels, and the layout of the rest.
 
 use fastrand::Rng;
 use tinwork_compiler::{
@@ -88,4 +88,35 @@ fn random_networks_shrink_and_keep_their_results() {
     };
     assert!(trials.iter().filter(has_narrow_tensor).count() > 75);
     on_host(&trials);
+}
+
+/// Two pointwise layers, the first with these filters.
+fn two_layers(filters: &[Vec<i8>]) -> Trial {
+    let (count, depth, mut rng) = (filters.len(), filters[0].len(), Rng::with_seed(9));
+    let mut build = || {
+        let mut builder = FunctionBuilder::new("main");
+        let (activation, weights) =
+            (Element::quantized(DType::I8, 1.0, -128), Element::quantized(DType::I8, 3.1e-4, 0));
+        let input = builder.placeholder("x", activation.shaped([90, depth]))?;
+        let first = builder.constant(weights.shaped([count, depth]), &filters.concat())?;
+        let hidden = builder.named("hidden").fully_connected(input, first, None, FullyConnected::default())?;
+        let second =
+            builder.constant(weights.shaped([3, count]), &(0..3 * count).map(|_| rng.i8(1..)).collect::<Vec<_>>())?;
+        let result = builder.fully_connected(hidden, second, None, FullyConnected::default())?;
+        builder.retain(result)?;
+        builder.finish()
+    };
+    Trial::new((count, depth), &build().unwrap().into(), &Core::M4.into())
+}
+
+#[test]
+fn odd_channels_are_filled_up_and_heavy_ones_paired_with_light() {
+    let odd = two_layers(&(1..=14).map(|weight| vec![weight * 9; 8]).collect::<Vec<_>>());
+    let hidden = odd.compiled.placements.iter().find(|placement| placement.name == "hidden").unwrap();
+    assert_eq!(hidden.bytes, 90 * 16);
+
+    // As they stand, two heavy neighbours come to 12,800, and a field takes 8,224.
+    let uneven = two_layers(&(0..64).map(|channel| vec![if channel < 32 { 100 } else { 10 }; 64]).collect::<Vec<_>>());
+    assert_eq!(uneven.steps::<tinwork::kernels::Pointwise>().count(), 1);
+    on_host(&[odd, uneven]);
 }

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use tinwork::kernels::{Epilogue, Gemm, Packing};
+use tinwork::kernels::{Epilogue, Gemm, GemmAdd, Packing};
 use tinwork_compiler::{
-    Core, DType, Graph, Optimize, Options,
+    Core, DType, FunctionBuilder, Graph, Optimize, Options,
     graph::Element,
-    operators::{Activation, FullyConnected},
+    operators::{Activation, Add, FullyConnected},
 };
 use tinwork_tests::{
     differential::{Trial, everywhere},
@@ -81,6 +81,34 @@ fn weights_that_are_computed_or_have_a_zero_point_match() {
     let trials: Vec<_> = (0..60).map(trial).collect();
     assert!(trials.iter().filter(|trial| trial.steps::<Gemm>().next().is_some()).count() > 50);
     everywhere(&trials, 10);
+}
+
+#[test]
+fn residual_sums_are_fused_and_match() {
+    let mut rng = Rng::with_seed(10);
+    let trial = |case: usize| {
+        let (channels, keeps_result) = (4 * rng.usize(1..6), case % 8 == 7);
+        let layer = ConvLayer {
+            taps: [[1, 1], [3, 2]][case % 2],
+            activation: Activation::None,
+            zero_points: [rng.i32(-128..128), rng.i32(-50..50)],
+            ..ConvLayer::typical(rng.u64(..), [rng.usize(2..7), rng.usize(8..11), channels], channels)
+        };
+        let mut builder = FunctionBuilder::new("main");
+        let input = builder.placeholder("x", layer.input()).unwrap();
+        let other = if case.is_multiple_of(3) { builder.placeholder("y", layer.input()).unwrap() } else { input };
+        let constants = layer.constants(&mut builder, false).unwrap();
+        let result = builder.conv_2d(input, constants[0], Some(constants[1]), layer.operator()).unwrap();
+        let add = Add { output: Some(Element::quantized(DType::I8, 0.05 + 0.02 * rng.f32(), -9)), ..Add::default() };
+        let sum = if rng.bool() { builder.add(result, other, add) } else { builder.add(other, result, add) }.unwrap();
+        [sum, result][..1 + usize::from(keeps_result)].iter().for_each(|output| builder.retain(*output).unwrap());
+        let trial = Trial::new(&layer, &builder.finish().unwrap().into(), &Core::M4.into());
+        assert!(!keeps_result || trial.steps::<GemmAdd>().next().is_none());
+        trial
+    };
+    let trials: Vec<_> = (0..32).map(trial).collect();
+    assert!(trials.iter().filter(|trial| trial.steps::<GemmAdd>().next().is_some()).count() >= 24);
+    everywhere(&trials, 6);
 }
 
 /// Two rows through a fully connected layer with the given rows of weights.

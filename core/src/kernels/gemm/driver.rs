@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Fault,
     kernels::{Segment, Stage},
-    schedule::{Call, GENERAL, View, ViewMut},
+    schedule::{Bytes, GENERAL, View, ViewMut},
 };
 
 const GROUP: usize = Gemm::GROUP as usize;
@@ -29,17 +29,19 @@ pub(super) struct Pieces {
     pub pair_tile: Option<Tile>,
     pub tile: Option<Tile>,
     pub finish: Option<Finish>,
+    /// Read only by a tile that adds.
+    pub residual: *const tile::Residual,
 }
 
-/// Runs any step.
+/// Runs any step. Here and below, the operands are those that the footprint of `gemm` has admitted.
 #[inline(never)]
-pub(super) fn run(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
-    let (driver, patches) = (Driver::new::<GENERAL>(call, pieces)?, &call.patches);
+pub(super) fn run(gemm: &Gemm, operands: [Bytes<'_>; 5], pieces: &Pieces) -> Result<(), Fault> {
+    let (driver, patches) = (Driver::new::<GENERAL>(gemm, operands, pieces)?, &gemm.patches);
     let (columns, runs) = (&patches.window.columns, [patches.window.rows.taps, patches.runs_per_row()]);
     let pitches = [columns.dilation, columns.stride]
         .map(|step| (step.wrapping_mul(columns.input_pitch) as usize).wrapping_mul(driver.input_size));
     let run_bytes = patches.run_bytes() as usize;
-    patches.window.for_each_block(call.block * call.lanes, |block| {
+    patches.window.for_each_block(gemm.block * gemm.lanes, |block| {
         patches.gather((driver.input, driver.staging), block, pieces.stage, |segment| {
             driver.widen(segment, run_bytes, runs, pitches)
         })?;
@@ -50,9 +52,9 @@ pub(super) fn run(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
 /// Runs a linked step of one pixel with one run and no padding, for which the loops of [`run`] would cost as much as a
 /// small layer does.
 #[inline(always)]
-pub(super) fn run_vector<const FORM: u64>(call: &Call<'_, Gemm>, pieces: &Pieces) -> Result<(), Fault> {
-    let driver = Driver::new::<FORM>(call, pieces)?;
-    let run_bytes = call.patches.window.columns.taps as usize * call.patches.depth as usize * driver.input_size;
+pub(super) fn run_vector<const FORM: u64>(gemm: &Gemm, operands: [Bytes<'_>; 5], pieces: &Pieces) -> Result<(), Fault> {
+    let driver = Driver::new::<FORM>(gemm, operands, pieces)?;
+    let run_bytes = gemm.patches.window.columns.taps as usize * gemm.patches.depth as usize * driver.input_size;
     driver.widen(Segment { bytes: driver.input, row_pitch: 0, first_pixel: 0, pixels: 1 }, run_bytes, [1, 1], [0, 0]);
     driver.compute(1, driver.output)
 }
@@ -80,8 +82,8 @@ struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     #[inline(always)]
-    fn new<const FORM: u64>(call: &'a Call<'a, Gemm>, pieces: &'a Pieces) -> Result<Self, Fault> {
-        let ([input, weights, scales, scratch, output], gemm) = (call.operands()?, &**call);
+    fn new<const FORM: u64>(gemm: &'a Gemm, operands: [Bytes<'a>; 5], pieces: &'a Pieces) -> Result<Self, Fault> {
+        let [input, weights, scales, scratch, output] = operands;
         let general = Form {
             input_bytes: gemm.patches.dtype.size() as u32,
             ..Form::of_tile(gemm.lanes, gemm.packing, gemm.epilogue, gemm.output)
@@ -202,6 +204,7 @@ impl<'a> Driver<'a> {
             scales: self.scales.as_ptr().wrapping_add(groups.start * self.scale_pitch),
             tiles: pixels >> (self.lanes - 1),
             panel_pitch: self.panel_pitch,
+            residual: self.pieces.residual,
             output_gap: self
                 .lanes
                 .wrapping_mul(pitch)

@@ -4,7 +4,7 @@
 
 use core::arch::naked_asm;
 
-use super::{Epilogue, Sharing, form::Form, tile, widen};
+use super::{Epilogue, GemmAdd, Sharing, form::Form, tile, widen};
 
 /// # Safety
 ///
@@ -39,6 +39,8 @@ pub(super) unsafe extern "C" fn tile<const FORM: u64, const IN_TWOS: bool>(work:
         unrolled = const Form::from_bits(FORM).unrolled,
         second_group = const if IN_TWOS { Form::from_bits(FORM).second_group } else { 0 },
         shift = const Form::from_bits(FORM).shift,
+        adds = const Form::from_bits(FORM).adds,
+        sum_shift = const GemmAdd::SHIFT,
         is_vector = const Form::from_bits(FORM).is_vector,
     )
 }

@@ -48,6 +48,8 @@ packed! {
         input_bytes: 2,
         /// The bytes in a run of the input.
         run_bytes: 7,
+        /// Whether the tile adds another tensor to its results.
+        adds: 1,
         /// Whether the input is one run, for one pixel.
         is_vector: 1,
         /// Whether no patch has padding.

@@ -15,6 +15,7 @@ mod form;
 mod pack;
 #[cfg(not(arm_dsp))]
 mod portable;
+mod residual;
 mod tile;
 mod widen;
 
@@ -25,6 +26,7 @@ pub(super) use form::unrolling;
 pub use pack::PackWeights;
 #[cfg(not(arm_dsp))]
 use portable as isa;
+pub use residual::GemmAdd;
 
 use super::{Clamp, DType, Patches};
 use crate::{
@@ -211,7 +213,18 @@ impl Gemm {
                 (form.has_single_group == 1).then_some(isa::tile::<FORM, false>)
             },
             finish: (form.is_direct == 0).then(|| finish::select::<FORM>(&call)),
+            residual: core::ptr::null(),
         };
-        if form.is_vector == 1 { driver::run_vector::<FORM>(&call, &pieces) } else { driver::run(&call, &pieces) }
+        if form.is_vector == 1 {
+            driver::run_vector::<FORM>(&call, call.operands()?, &pieces)
+        } else {
+            Self::run_blocks(&call, &pieces)
+        }
+    }
+
+    /// Keeps the code that finds the operands out of each form.
+    #[inline(never)]
+    fn run_blocks(call: &Call<'_, Self>, pieces: &driver::Pieces) -> Result<(), Fault> {
+        driver::run(call, call.operands()?, pieces)
     }
 }

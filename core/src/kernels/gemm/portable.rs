@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::{Epilogue, form::Form, tile, widen};
+use super::{Epilogue, GemmAdd, form::Form, tile, widen};
 
 /// Bytes 0 and 2, and bytes 1 and 3, each extended to a halfword.
 #[inline(always)]
@@ -50,38 +50,28 @@ pub(super) unsafe extern "C" fn tile<const FORM: u64, const IN_TWOS: bool>(work:
     for _ in 0..work.tiles {
         let (mut weights, mut scales) = (work.weights, work.scales);
         while weights < work.weights_end {
-            for lane in (0..lanes).rev() {
-                // SAFETY: the caller vouches for a whole group of weights and scales, a tile of panel, and its results.
-                unsafe {
+            // SAFETY: the caller vouches for a whole group of weights and scales, a tile of panel, its results, and
+            // anything that is added to them.
+            unsafe {
+                let mut results = [[0; 4]; 2];
+                for (lane, results) in results.iter_mut().enumerate().take(lanes) {
                     let mut sums = weights.cast::<[i32; 4]>().read();
                     for step in 0..steps {
                         let values = panel.add(step * lanes + lane).read();
                         accumulate(form, &mut sums, weights.add(4 + 2 * step).cast::<[u32; 2]>().read(), values);
                     }
-                    for channel in 0..4 {
-                        let result = match form.epilogue() {
-                            Epilogue::Fitted => fitted(
-                                &sums,
-                                channel,
-                                weights.add(4 + 2 * steps + 2 * channel).cast::<[i32; 2]>().read(),
-                            ),
-                            Epilogue::Plain | Epilogue::PlainWide => sums[channel],
-                            Epilogue::Rounded => {
-                                let [mantissa, addend, shift] = scales.cast::<[i32; 3]>().add(channel).read();
-                                rounded(
-                                    form,
-                                    &sums,
-                                    channel,
-                                    [mantissa, addend, if is_scaled(form, channel) { 7 } else { 1 }, shift | i32::MIN],
-                                )
-                            }
-                            _ => rounded(form, &sums, channel, scales.cast::<[i32; 4]>().add(channel).read()),
-                        };
-                        let limit = (u32::MAX >> (33 - 8 * size)) as i32;
-                        let bytes = result.max(!limit).min(limit).to_le_bytes();
+                    let limit = (u32::MAX >> (33 - 8 * size)) as i32;
+                    let result = |channel| result(form, &sums, channel, weights.add(4 + 2 * steps).cast(), scales);
+                    *results = core::array::from_fn(|channel| result(channel).max(!limit).min(limit));
+                    if form.adds == 1 {
+                        add(results, &*work.residual, output.add(lane * work.lane_pitch));
+                    }
+                }
+                for (lane, results) in results.into_iter().enumerate().take(lanes).rev() {
+                    for (channel, result) in results.into_iter().enumerate() {
                         output
                             .add(lane * work.lane_pitch + channel * size)
-                            .copy_from_nonoverlapping(bytes.as_ptr(), size);
+                            .copy_from(result.to_le_bytes().as_ptr(), size);
                     }
                 }
             }
@@ -102,6 +92,41 @@ fn accumulate(form: Form, sums: &mut [i32; 4], weights: [u32; 2], values: u32) {
         let [low, high] = spread(word);
         *even = even.wrapping_add(dot(if form.is_summed == 1 { word } else { high }));
         *odd = odd.wrapping_add(dot(low));
+    }
+}
+
+/// # Safety
+///
+/// Of the words after the group's weights and of its scales, those that the epilogue has can be read.
+#[inline(always)]
+unsafe fn result(form: Form, sums: &[i32; 4], channel: usize, fits: *const [i32; 2], scales: *const i32) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match form.epilogue() {
+            Epilogue::Fitted => fitted(sums, channel, fits.add(channel).read()),
+            Epilogue::Rounded => {
+                let [mantissa, addend, shift] = scales.cast::<[i32; 3]>().add(channel).read();
+                let before = if is_scaled(form, channel) { 7 } else { 1 };
+                rounded(form, sums, channel, [mantissa, addend, before, shift | i32::MIN])
+            }
+            Epilogue::Mixed | Epilogue::Enlarged => {
+                rounded(form, sums, channel, scales.cast::<[i32; 4]>().add(channel).read())
+            }
+            Epilogue::Plain | Epilogue::PlainWide => sums[channel & 3],
+        }
+    }
+}
+
+/// # Safety
+///
+/// Four values can be read at the residual's distance from `output`.
+unsafe fn add(results: &mut [i32; 4], residual: &tile::Residual, output: *const u8) {
+    let others = core::ptr::with_exposed_provenance::<[i8; 4]>(output.addr().wrapping_add(residual.distance));
+    // SAFETY: the caller's promise.
+    for (result, other) in results.iter_mut().zip(unsafe { others.read() }) {
+        let sum =
+            result.wrapping_mul(residual.factors[0]).wrapping_add(i32::from(other).wrapping_mul(residual.factors[1]));
+        *result = (sum.wrapping_add(residual.offset) >> GemmAdd::SHIFT).clamp(i8::MIN.into(), i8::MAX.into());
     }
 }
 

@@ -24,6 +24,17 @@ pub(super) struct Work {
     pub panel_pitch: usize,
     /// Bytes from the end of a tile's first pixel to the start of the next tile's.
     pub output_gap: usize,
+    /// Read only by a tile that adds.
+    pub residual: *const Residual,
+}
+
+/// What a tile adds to its results: see [`GemmAdd`](super::GemmAdd).
+#[repr(C)]
+pub(super) struct Residual {
+    /// Bytes from a result to the value that is added to it.
+    pub distance: usize,
+    pub factors: [i32; 2],
+    pub offset: i32,
 }
 
 /// Computes `Work`, all of whose pointers must be good for as much as it says, with no count zero. A specialised

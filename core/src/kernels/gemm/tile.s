@@ -7,7 +7,7 @@
 // Loads stand together because a load that follows a load takes one cycle, not two.
 .cpu cortex-m33
 
-// The stack holds where this tile's panel ends, the current scales, and a copy of `Work`.
+// The stack holds where this tile's panel ends, the current scales, a copy of `Work`, and any `Residual`.
 .set .Lpanel_end, 0
 .set .Lcurrent_scales, 4
 .set .Loutput, 8
@@ -20,6 +20,7 @@
 .set .Ltiles, 36
 .set .Lpanel_pitch, 40
 .set .Loutput_gap, 44
+.set .Lresidual, 48
 
 .set .Lhas_eight_sums, {lanes} == 2 || {second_group}
 .if .Lhas_eight_sums
@@ -295,6 +296,33 @@
     .endif
 .endm
 
+.macro add_bytes word, a, b, c, d
+    .set .Lrotation, 0
+    .irp sum, \a, \b, \c, \d
+        sxtb r1, \word, ror #.Lrotation
+        mla \sum, r1, r2, \sum
+        ssat \sum, #8, \sum, asr #{sum_shift}
+        .set .Lrotation, .Lrotation + 8
+    .endr
+.endm
+
+.macro add_residual
+    ldr r0, [sp, #.Loutput]
+    ldr r4, [sp, #.Llane_pitch]
+    ldr r2, [sp, #.Lresidual]
+    add r0, r2
+    ldr r4, [r0, r4]
+    ldr r0, [r0]
+    ldr r1, [sp, #.Lresidual + 4]
+    ldr r2, [sp, #.Lresidual + 8]
+    ldr r3, [sp, #.Lresidual + 12]
+    .irp sum, r6, r7, r8, r9, r10, r11, r12, lr
+        mla \sum, \sum, r1, r3
+    .endr
+    add_bytes r0, r6, r7, r8, r9
+    add_bytes r4, r10, r11, r12, lr
+.endm
+
 .macro store to, a, b, c, d
     .irp result, \a, \b, \c, \d
         .if {size} == 1
@@ -312,6 +340,11 @@
     ldm r0, {{r1-r10}}
     subs r4, #4
     subs r5, #4
+    .if {adds}
+        ldr r0, [r0, #40]
+        ldm r0, {{r0, r11, r12, lr}}
+        push {{r0, r11, r12, lr}}
+    .endif
     push {{r1-r10}}
     sub sp, #8
     mov r4, r3
@@ -364,6 +397,9 @@
         addw r5, r5, #{second_group} - 32 * {is_fitted}
         requantize r10, r11, r12, lr
     .endif
+    .if {adds}
+        add_residual
+    .endif
     ldr r0, [sp, #.Loutput]
     ldr r4, [sp, #.Lpanel]
     ldr r3, [sp, #.Lweights_end]
@@ -395,7 +431,7 @@
         str r3, [sp, #.Ltiles]
         bne 2b
     .endif
-    add sp, #48
+    add sp, #48 + 16 * {adds}
     pop {{r4-r11, pc}}
 
 .unreq end
@@ -405,6 +441,6 @@
 .irp name, steps_of_one_group, steps_of_two_groups, steps, steps_and_move, odd_steps, loop_to_end
     .purgem \name
 .endr
-.irp name, fitted, fitted_channels, doubled, rounded, load_scale, rounded_channel, requantize, store
+.irp name, fitted, fitted_channels, doubled, rounded, load_scale, rounded_channel, requantize, add_bytes, add_residual, store
     .purgem \name
 .endr

@@ -1,28 +1,24 @@
-//! Removes channels of int8 layers that provably make no difference.
+//! Removes channels of int8 layers that provably make no difference, and arranges the rest.
 //!
 //! Training often leaves channels whose result is the same for every input. Going forwards, this finds the range of
 //! each channel. Going backwards, it finds which are needed: a constant one is not, where its readers can take it into
-//! their biases. Tensors that are joined by depthwise layers, pools or sums then all drop the same channels.
+//! their biases. Tensors that are joined by depthwise layers, pools or sums then all get the same map.
+
+mod layout;
 
 use tinwork::kernels::{Arithmetic, Conv, Multiplier, Patches};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::rewrite::rebuild;
 use crate::{
-    DType, FunctionBuilder, Result, Value,
+    DType, FunctionBuilder, Options, Result, Value,
     graph::{Constant, Element, Function, Node, Scaling, Source, TensorType},
     kernels::{
         conv::Filter,
         requantize::{Channel, reachable_sums},
     },
-    operators::{
-        Add, AveragePool2d, Conv2d, DepthwiseConv2d, Filter as _, FullyConnected, Inputs, MaxPool2d, OperatorSet,
-        Reshape,
-    },
+    operators::{Add, AveragePool2d, Conv2d, DepthwiseConv2d, Filter as _, FullyConnected, Inputs, MaxPool2d, Reshape},
 };
-
-/// Kernels work on this many channels at a time, so a remainder would cost more than the channels that fill it up.
-const MULTIPLE: usize = 4;
 
 /// The least and the greatest stored value of each channel of a tensor.
 type Ranges = Vec<(i32, i32)>;
@@ -44,12 +40,12 @@ struct Layer {
     has_padding: bool,
 }
 
-pub(super) fn prune(function: Function, operators: &OperatorSet) -> Result<Function> {
+pub(super) fn prune(function: Function, options: &Options) -> Result<Function> {
     let mut roles: Vec<_> = function.nodes().iter().map(|node| role(&function, node)).collect();
     let ranges = ranges(&function, &mut roles);
     let needed = needed(&function, &roles, &ranges);
-    let kept = kept(&function, &roles, &needed);
-    if kept.iter().zip(&needed).all(|(kept, needed)| kept.len() == needed.len()) {
+    let (kept, operators) = (layout::channel_maps(&function, &roles, &needed, &options.settings), &options.operators);
+    if kept.iter().zip(&needed).all(|(kept, needed)| kept.iter().copied().eq(0..needed.len())) {
         return Ok(function);
     }
     rebuild(&function, operators, |rewriter, old, new| {
@@ -155,7 +151,7 @@ impl Layer {
         }
     }
 
-    /// Adds the filter and the bias for the channels that are kept. No weight is left on an input that is not needed.
+    /// Adds the filter and the bias for the channels that are kept. An input that is not needed, or repeats one, gets no weight.
     fn narrowed(
         &self,
         builder: &mut FunctionBuilder,
@@ -164,6 +160,8 @@ impl Layer {
         [inputs, outputs]: [&[usize]; 2],
     ) -> Result<[Value; 2]> {
         let (depth, zero_point) = (self.conv.depth as usize, i64::from(self.conv.input_zero_point));
+        let mut seen = std::collections::HashSet::new();
+        let is_first: Vec<bool> = inputs.iter().map(|input| seen.insert(input)).collect();
         let narrow = |output: &usize| {
             let Filter { weights, channel: channel @ Channel { bias, sums, .. } } = &self.filters[*output];
             let (is_constant, mut weights, mut bias) = (channel.constant().is_some(), weights.clone(), *bias);
@@ -174,7 +172,15 @@ impl Layer {
                 *weight = if needed[source] && !is_constant { *weight } else { 0 };
             }
             let tap = |tap: &[i8]| {
-                if self.is_depthwise { tap.to_vec() } else { inputs.iter().map(|input| tap[*input]).collect() }
+                if self.is_depthwise {
+                    tap.to_vec()
+                } else {
+                    inputs
+                        .iter()
+                        .zip(&is_first)
+                        .map(|(input, is_first)| if *is_first { tap[*input] } else { 0 })
+                        .collect()
+                }
             };
             (
                 weights.chunks(depth).flat_map(tap).collect::<Vec<i8>>(),
@@ -256,43 +262,4 @@ fn needed(function: &Function, roles: &[Role], ranges: &[Ranges]) -> Vec<Vec<boo
         }
     }
     needed
-}
-
-/// For each value, the channels that stay.
-fn kept(function: &Function, roles: &[Role], needed: &[Vec<bool>]) -> Vec<Vec<usize>> {
-    fn root(parents: &mut [usize], mut value: usize) -> usize {
-        while parents[value] != value {
-            parents[value] = parents[parents[value]];
-            value = parents[value];
-        }
-        value
-    }
-    let mut parents: Vec<usize> = (0..needed.len()).collect();
-    let mut can_shrink = vec![false; needed.len()];
-    for (node, role) in function.nodes().iter().zip(roles) {
-        let joined = match role {
-            Role::Opaque => continue,
-            Role::Passes => node.inputs.len(),
-            Role::Layer(layer) => layer.is_depthwise.into(),
-        };
-        let output = node.outputs[0].index();
-        can_shrink[output] = true;
-        for input in node.inputs.iter().flatten().take(joined) {
-            let (from, to) = (root(&mut parents, input.index()), root(&mut parents, output));
-            parents[to] = from;
-        }
-    }
-    let mut stays = needed.to_vec();
-    for (value, needed) in needed.iter().enumerate() {
-        let stays = &mut stays[root(&mut parents, value)];
-        stays.iter_mut().zip(needed).for_each(|(stays, needed)| *stays |= *needed || !can_shrink[value]);
-    }
-    let list = |value: usize| {
-        let stays = &stays[root(&mut parents, value)];
-        let count = stays.iter().filter(|stays| **stays).count();
-        let mut fillers = count.max(1).next_multiple_of(MULTIPLE) - count;
-        let is_kept = |channel: &usize| stays[*channel] || fillers.checked_sub(1).map(|left| fillers = left).is_some();
-        (0..stays.len()).filter(is_kept).collect()
-    };
-    (0..needed.len()).map(list).collect()
 }
