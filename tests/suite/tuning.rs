@@ -1,16 +1,18 @@
 //! Variants, options and the tuning parameter of labelled steps.
 
+use std::process::Command;
+
 use tinwork::{
     Engine, kernels,
     schedule::{Spans, Tracer},
     tensor::Tensor,
 };
 use tinwork_compiler::{
-    AlignedBytes, Compiled, CompiledStep, Core, Decision, Graph, KernelOption, Result, Setting, Tune,
+    AlignedBytes, Compiled, CompiledStep, Core, Decision, Graph, KernelOption, Optimize, Result, Setting, Tune, build,
     operators::{Exp, Tanh},
 };
 use tinwork_sim::{Cases, Place};
-use tinwork_tests::shapes;
+use tinwork_tests::{project, shapes};
 
 use crate::{assert_refused, compile_with, for_m4, of_floats};
 
@@ -120,4 +122,22 @@ fn trace_spans_reach_the_tracer_for_the_steps_that_have_them() {
     };
     assert_eq!(spans(for_m4(&two_steps())), []);
     assert_eq!(spans(tuned(&two_steps(), "tanh", KernelOption::TraceSpans).unwrap()), [("begin", 1), ("end", 1)]);
+}
+
+/// A build script talks to cargo through variables and standard output, so this runs itself again as one.
+#[test]
+fn a_build_script_overrides_an_archive_and_explains_in_warnings() {
+    if std::env::var_os("TINWORK_AS_BUILD_SCRIPT").is_some() {
+        let build = build(project("tests/fixtures/archives/format-1.tin")).ram(1 << 16);
+        let compiled = build.tune("dense", Tune::Auto).tune("dense", KernelOption::Verbose).run().unwrap();
+        assert_eq!((compiled.settings.optimize, compiled.settings.ram), (Optimize::Ram, Some(1 << 16)));
+        return;
+    }
+    let (out, mut script) = (tempfile::tempdir().unwrap(), Command::new(std::env::current_exe().unwrap()));
+    script.args(["a_build_script_overrides", "--nocapture"]).env("TINWORK_AS_BUILD_SCRIPT", "1");
+    let run = script.env("OUT_DIR", out.path()).env("TARGET", "thumbv7em-none-eabihf").output().unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    let printed = String::from_utf8(run.stdout).unwrap();
+    let warning = printed.lines().find(|line| line.starts_with("cargo::warning=`dense`"));
+    assert!(warning.is_some_and(|line| line.contains("the cheapest")), "{printed}");
 }
