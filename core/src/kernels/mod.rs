@@ -54,7 +54,7 @@ pub use winograd::*;
 use crate::schedule::{Entry, KernelSet};
 pub use crate::{math::Multiplier, tensor::DType};
 
-/// Every built-in kernel, in alphabetical order.
+/// Every built-in kernel.
 #[rustfmt::skip]
 pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Bilinear>(),

@@ -221,7 +221,8 @@ impl Patches {
         let bytes = |count: u32, pitch: u32| (count as usize).saturating_mul(pitch as usize).saturating_mul(size);
         let (from, to) =
             (bytes(left.max(0) as u32, columns.input_pitch), bytes(left.min(0).unsigned_abs(), columns.input_pitch));
-        let row_bytes = extent(&[(columns.input, columns.input_pitch), (self.depth, 1)]) as usize * size;
+        // The footprint bounds this only if the input has rows, and only then does it count.
+        let row_bytes = (extent(&[(columns.input, columns.input_pitch), (self.depth, 1)]) as usize).wrapping_mul(size);
         let (length, input_pitch) =
             (row_bytes.saturating_sub(from).min(row_pitch.saturating_sub(to)), bytes(1, rows.input_pitch));
         for tap in 0..rows.taps {

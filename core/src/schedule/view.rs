@@ -122,7 +122,8 @@ impl<'a> ViewMut<'a, u8> {
 #[derive(Clone, Copy)]
 pub struct ViewMut<'a, T>(View<'a, T>);
 
-impl<'a, T: Copy> From<&'a mut [T]> for ViewMut<'a, T> {
+// A view is covariant, so it must not take elements that hold references: it could store shorter-lived ones.
+impl<'a, T: FromBytes + Copy> From<&'a mut [T]> for ViewMut<'a, T> {
     fn from(elements: &'a mut [T]) -> Self {
         Self(View { len: elements.len(), start: NonNull::from(elements).cast(), borrow: PhantomData })
     }
