@@ -97,7 +97,6 @@ struct Choice<'a> {
     notes: Vec<String>,
 }
 
-#[allow(dead_code)]
 impl Choice<'_> {
     /// The core to compile for, unless only plain kernels may be used.
     fn tuned_core(&self) -> Option<Core> {
