@@ -1,6 +1,6 @@
 //! The arguments that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{
     Args,
@@ -58,6 +58,11 @@ impl Model {
             graph.set_labels(&import::labels(path)?)?;
         }
         Ok((graph, options))
+    }
+
+    /// The files that [`open`](Self::open) reads.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        [Some(&*self.path), self.labels.as_deref()].into_iter().flatten()
     }
 
     /// The settings that the user gave, which override those of an archive.

@@ -59,8 +59,8 @@ pub fn tell(kind: &str, message: &str) {
     _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
 }
 
-/// Escapes control characters, so that a name in a model cannot drive the terminal.
-fn printable(text: &str) -> String {
+/// Escapes control characters, so that a name in a model cannot drive the terminal or pass for a line of a report.
+pub fn printable(text: &str) -> String {
     text.chars()
         .map(|letter| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() })
         .collect()

@@ -1,18 +1,19 @@
 //! The inputs of one or more runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tinwork_compiler::{Compiled, CompiledFunction, CompiledPort, bail, ensure, invalid};
 
 use crate::{Array, Place, PortFile, Result, Runner, array::refused, conform, files, npy, picture};
 
 /// The inputs of one or more runs of a function, each in the type and shape that the function takes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Cases {
     inputs: Vec<Column>,
     /// The length of the leading axis, if any input has one.
     axis: Option<usize>,
     notes: Vec<String>,
+    files: Vec<PathBuf>,
 }
 
 /// One input's bytes: for each case in turn, or once for them all.
@@ -25,7 +26,7 @@ struct Column {
 impl Cases {
     /// Reads `.npy` and PNG files. An input with no axis of cases is the same in each, as is one left to its default.
     pub fn read(function: &CompiledFunction, files: &[PortFile]) -> Result<Self> {
-        let mut cases = Self { inputs: Vec::new(), axis: None, notes: Vec::new() };
+        let mut cases = Self::default();
         for (port, path) in function.inputs.iter().zip(PortFile::assign(files, &function.inputs)?) {
             let bytes = match (path, &port.default) {
                 (Some(path), _) => cases.read_input(port, path)?,
@@ -50,7 +51,7 @@ impl Cases {
             }
             Ok(Column { bytes: port.default.as_deref().unwrap_or(array.bytes()).to_vec(), size: port.ty.bytes() })
         };
-        Ok(Self { inputs: function.inputs.iter().map(column).collect::<Result<_>>()?, axis: None, notes: Vec::new() })
+        Ok(Self { inputs: function.inputs.iter().map(column).collect::<Result<_>>()?, ..Self::default() })
     }
 
     fn read_input(&mut self, port: &CompiledPort, path: &Path) -> Result<Vec<u8>> {
@@ -68,6 +69,7 @@ impl Cases {
             conform::convert(array, &port.ty, &mut notes)
         })?;
         self.notes.extend(notes.iter().map(|note| format!("{}: {note}", path.display())));
+        self.files.push(path.into());
         Ok(array.bytes().to_vec())
     }
 
@@ -84,6 +86,11 @@ impl Cases {
     /// What was done to the files to make them fit, for the user to read.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// The files that they were read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(PathBuf::as_path)
     }
 
     /// The bytes of each input in one case, which must be below [`count`](Self::count).

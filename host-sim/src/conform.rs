@@ -39,8 +39,6 @@ pub(crate) fn convert(array: Array, ty: &TensorType, notes: &mut Vec<String>) ->
 
     let mut note = format!("converted from {} to {}", array.dtype(), ty.element);
     if let Some(quantization) = converted.tensor().quantization() {
-        let has_nan = array.tensor().values().any(|value| value.to_f32().is_nan());
-        ensure!(!has_nan, "the file holds NaN, which {} cannot stand for", ty.dtype);
         let step = Tolerance::absolute(quantization.scale.into());
         let clipped = converted.tensor().check(&array.tensor(), step).map_err(refused)?.failures;
         if clipped > 0 {

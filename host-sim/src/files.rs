@@ -15,11 +15,11 @@ pub fn parse<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T
     parse(&fs::read(path).map_err(Error::file(path))?).map_err(|error| invalid!("{}: {error}", path.display()))
 }
 
-/// Fails if writing to `output` would destroy `source`.
-pub fn expect_distinct(source: &Path, output: &Path) -> Result<()> {
-    let is_same =
-        matches!((source.canonicalize(), output.canonicalize()), (Ok(source), Ok(output)) if source == output);
-    ensure!(!is_same, "{}: this is the model itself; write to another file", output.display());
+/// Fails if writing to `output` would destroy one of the files that it is made from.
+pub fn expect_distinct(sources: &[&Path], output: &Path) -> Result<()> {
+    let Ok(target) = output.canonicalize() else { return Ok(()) };
+    let is_source = sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == target));
+    ensure!(!is_source, "{}: the command reads this file; write somewhere else", output.display());
     Ok(())
 }
 
@@ -36,8 +36,19 @@ pub fn write_all(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
 }
 
 /// Writes `output0.npy`, `output1.npy` and so on into a folder, which is made if need be.
-pub fn write_outputs(folder: &Path, outputs: &[Array]) -> Result<()> {
-    let file = |(index, output): (_, &Array)| Ok((folder.join(format!("output{index}.npy")), output.to_npy()?));
+///
+/// It refuses to replace one of `sources`, or to leave a further output of an earlier run to pass for one of these.
+pub fn write_outputs(folder: &Path, outputs: &[Array], sources: &[&Path]) -> Result<()> {
+    ensure!(folder.is_dir() || !folder.exists(), "{}: it is not a folder", folder.display());
+    let path = |index| folder.join(format!("output{index}.npy"));
+    let stale = path(outputs.len());
+    ensure!(
+        !stale.exists(),
+        "{}: this is left from a model with more outputs; remove those, or write to another folder",
+        stale.display()
+    );
+    (0..outputs.len()).try_for_each(|index| expect_distinct(sources, &path(index)))?;
+    let file = |(index, output): (_, &Array)| Ok((path(index), output.to_npy()?));
     let files = outputs.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?;
     let made: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     let written = fs::create_dir_all(folder).map_err(Error::file(folder)).and_then(|()| write_all(&files));
@@ -54,15 +65,19 @@ impl Staged {
     fn new(path: &Path, bytes: &[u8]) -> io::Result<Self> {
         // Write through a symbolic link rather than replace it.
         let target = path.canonicalize().or_else(|_| path::absolute(path))?;
-        if target.exists() && !target.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
+        let earlier = target.metadata().ok();
+        match &earlier {
+            Some(earlier) if !earlier.is_file() => return Err(io::Error::other("it is not a regular file")),
+            // Renaming takes no notice of this.
+            Some(earlier) if earlier.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+            _ => {}
         }
         let folder = tempfile::Builder::new().prefix(".tinwork").tempdir_in(target.parent().unwrap_or(&target));
         // The temporary folder's name would only confuse the message.
         let staged = Self { folder: folder.map_err(|error| error.kind())?, target };
         let mut file = fs::File::create(staged.path())?;
         io::Write::write_all(&mut file, bytes)?;
-        if let Ok(earlier) = staged.target.metadata() {
+        if let Some(earlier) = earlier {
             file.set_permissions(earlier.permissions())?;
         }
         file.sync_all()?;

@@ -24,11 +24,10 @@ pub(crate) fn read(file: &[u8], ty: &TensorType, notes: &mut Vec<String>) -> Res
         _ => bail!("the input is {ty}, and the model does not say which range its pixels take; give a .npy file"),
     };
     let picture = decode(file, (width, height))?;
-    let mut note = format!("read as {}, {mapping}", if channels == 1 { "grey" } else { "RGB" });
-    if picture.has_alpha() && picture.to_rgba8().pixels().any(|pixel| pixel[3] < u8::MAX) {
-        note += "; its transparency is ignored";
-    }
-    notes.push(note);
+    // The colour under a transparent pixel is not what anyone sees, and the background that they do see is unknown.
+    let is_opaque = !picture.has_alpha() || picture.to_rgba8().pixels().all(|pixel| pixel[3] == u8::MAX);
+    ensure!(is_opaque, "the picture has transparent pixels; flatten it onto the background that the model expects");
+    notes.push(format!("read as {}, {mapping}", if channels == 1 { "grey" } else { "RGB" }));
 
     // The core turns colour into grey, with the weights that a device uses.
     let pixels = picture.into_rgb8();

@@ -10,7 +10,7 @@ use tinwork_sim::{
 
 use crate::{
     arguments::{Inputs, Model, On},
-    print::{Report, grouped},
+    print::{Report, grouped, printable},
 };
 
 /// The arguments of `tinwork check`.
@@ -95,7 +95,7 @@ fn text(findings: &Findings) -> Report {
     if let Some(worst) = &first.worst {
         line += &format!("; at {:?} it is {}, not {}", worst.position, number(worst.found), number(worst.expected));
     }
-    report.line(line);
+    report.line(printable(&line));
     report
 }
 

@@ -39,13 +39,14 @@ enum Form {
 
 impl Compile {
     pub fn run(&self) -> Result<Report> {
-        files::expect_distinct(&self.model.path, &self.output)?;
+        let sources: Vec<_> = self.model.files().collect();
+        files::expect_distinct(&sources, &self.output)?;
         let (graph, options) = self.model.open(self.core)?;
         let compiled = self.model.compile_graph(&graph, &options)?;
         match self.emit {
             Form::Archive => artifact::write_archive(&self.output, &graph, &options, &compiled)?,
             Form::Image => files::write(&self.output, &compiled.image)?,
-            Form::Rust => artifact::write_rust(&self.output, &compiled)?,
+            Form::Rust => artifact::write_rust(&self.output, &compiled, &sources)?,
         }
         let (path, ram, flash) = (self.output.display(), grouped(compiled.ram()), grouped(compiled.image.len()));
         let mut report = Report::new();

@@ -28,9 +28,9 @@ pub struct Firmware {
 
 impl Firmware {
     pub fn run(&self) -> Result<Report> {
-        files::expect_distinct(&self.model.path, &self.output)?;
         let compiled = self.model.compile(self.core)?;
         let cases = self.inputs.read(&compiled.functions[0])?;
+        files::expect_distinct(&self.model.files().chain(cases.files()).collect::<Vec<_>>(), &self.output)?;
         files::write(&self.output, &firmware::benchmark(&compiled, &cases.inputs(0))?)?;
         Ok(Report::new())
     }

@@ -11,7 +11,7 @@ use tinwork_sim::{
 
 use crate::{
     arguments::{Model, core},
-    print::{Report, grouped, share},
+    print::{Report, grouped, printable, share},
 };
 
 /// The arguments of `tinwork inspect`.
@@ -38,7 +38,7 @@ impl Inspect {
         report.line(format!("{} on {}", self.model.path.display(), inspection.core));
         summary(&mut report, &inspection);
         for function in &inspection.functions {
-            report.line(format!("\nFunction `{}`", function.name));
+            report.line(format!("\nFunction `{}`", printable(&function.name)));
             let (inputs, outputs) = (function.inputs.iter(), function.outputs.iter());
             report.table(
                 b"<<<<",

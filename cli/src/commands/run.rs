@@ -12,7 +12,7 @@ use tinwork_sim::{Result, Results, files};
 
 use crate::{
     arguments::{Inputs, Model, On},
-    print::Report,
+    print::{Report, printable},
 };
 
 /// The classes shown unless `--top` says otherwise.
@@ -49,7 +49,8 @@ impl Run {
         let outputs = cases.run_on(place, &compiled)?;
         let mut report = Report::new();
         if let Some(folder) = &self.output {
-            return files::write_outputs(folder, &outputs).map(|()| report);
+            let sources: Vec<_> = self.model.files().chain(cases.files()).collect();
+            return files::write_outputs(folder, &outputs, &sources).map(|()| report);
         }
         let results = Results::new(&compiled.functions[0], &outputs);
         if self.json {
@@ -77,6 +78,7 @@ impl Run {
     /// Classes stand for the final output.
     fn text(&self, report: &mut Report, outputs: &[(&str, Tensor<'_>)], classes: &[Class<'_>]) {
         for (name, tensor) in &outputs[..outputs.len() - usize::from(!classes.is_empty())] {
+            let name = printable(name);
             report.line(if self.values { format!("  {name}: {tensor:#}") } else { format!("  {name}: {tensor}") });
         }
         let rows = classes.iter().map(|class| {

@@ -42,7 +42,23 @@ fn a_failure_keeps_the_earlier_file() {
     desk.refuses("compile shapes.tflite --core m4 --ram 100 -o a.tin", "more than the 100 allowed");
     assert_eq!(desk.read("a.tin"), b"earlier");
     desk.refuses("compile shapes.tflite --core m4 -o absent/a.tin", "absent/a.tin");
-    desk.refuses("compile shapes.tflite --core m4 -o ./shapes.tflite", "the model itself");
+    desk.refuses("compile shapes.tflite --core m4 -o ./shapes.tflite", "the command reads this file");
+}
+
+#[test]
+fn no_source_and_no_read_only_file_is_replaced() {
+    let desk = Desk::new();
+    desk.write("m.rs.bin", desk.read("shapes.tflite"));
+    desk.refuses("compile m.rs.bin --core m4 --emit rust -o m.rs", "m.rs.bin: the command reads this file");
+    desk.refuses("compile shapes.tflite --core m4 --labels labels.txt -o labels.txt", "the command reads this file");
+    desk.refuses("firmware shapes.tflite --core m4 -i cross.png -o cross.png", "the command reads this file");
+
+    desk.write("a.tin", "earlier");
+    let mut permissions = desk.path("a.tin").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(desk.path("a.tin"), permissions).unwrap();
+    desk.refuses("compile shapes.tflite --core m4 -o a.tin", "a.tin: it is read-only");
+    assert_eq!(desk.read("a.tin"), b"earlier");
 }
 
 #[test]

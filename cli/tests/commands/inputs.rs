@@ -1,6 +1,6 @@
 //! How files become inputs, seen through models that give their inputs back.
 
-use image::{DynamicImage, GrayImage, RgbImage};
+use image::{DynamicImage, GrayImage, RgbImage, RgbaImage};
 use npyz::{Order, WriteOptions, WriterBuilder};
 use tinwork_compiler::{
     DType, FunctionBuilder,
@@ -138,6 +138,32 @@ fn every_kind_of_png_gives_the_same_pixels() {
     for picture in kinds {
         picture.save(desk.path("x.png")).unwrap();
         assert_eq!(echo::<i8>(&desk, "x.png"), (-128..=127).collect::<Vec<_>>(), "{:?}", picture.color());
+    }
+}
+
+#[test]
+fn a_transparent_picture_is_refused() {
+    let desk = echoing(DType::U8, &[1, 1, 2, 1]);
+    // Black ink on a clear sheet, which without its alpha is all black.
+    RgbaImage::from_raw(2, 1, vec![0, 0, 0, 255, 0, 0, 0, 0]).unwrap().save(desk.path("x.png")).unwrap();
+    desk.refuses("run echo.tin -i x.png", "transparent pixels");
+}
+
+#[test]
+fn a_name_cannot_add_lines_to_a_report() {
+    let name = "x\npassed\x1b[2J";
+    let mut builder = FunctionBuilder::new(name);
+    let input = builder.placeholder(name, TensorType::new(DType::I8, [1])).unwrap();
+    builder.retain(input).unwrap();
+    let desk = Desk::new();
+    desk.write_archive("odd.tin", &builder.finish().unwrap().into());
+    desk.write_npy("x.npy", &[1], [1_i8]);
+    desk.write_npy("y.npy", &[1], [2_i8]);
+    for (status, words) in
+        [(0, "run odd.tin -i x.npy"), (0, "inspect odd.tin"), (1, "check odd.tin -i x.npy --expect y.npy")]
+    {
+        let report = desk.exits(status, words).out;
+        assert!(report.contains(r"x\npassed\u{1b}[2J") && !report.contains("\npassed"), "{words}: {report}");
     }
 }
 

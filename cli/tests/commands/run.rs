@@ -45,6 +45,17 @@ fn writes_all_outputs_or_none() {
     desk.refuses("run model.tflite --input input0.npy --output out", "output1.npy: it is not a regular file");
     assert_eq!((desk.read("out/output0.npy"), desk.list("out").len()), (b"earlier".to_vec(), 2));
     desk.refuses("run model.tflite --input labels.txt --output other", "not a .npy or PNG file");
+    desk.refuses("run model.tflite --input input0.npy --output labels.txt", "it is not a folder");
+}
+
+#[test]
+fn outputs_neither_replace_inputs_nor_mix_with_those_of_another_model() {
+    let desk = Desk::new();
+    desk.write("output0.npy", desk.read("input0.npy"));
+    desk.refuses("run shapes.tflite --input picture=output0.npy --output .", "the command reads this file");
+    desk.write("output1.npy", "earlier");
+    desk.refuses("run shapes.tflite --input input0.npy --output .", "output1.npy: this is left from");
+    assert_eq!((desk.read("output0.npy"), desk.read("output1.npy")), (desk.read("input0.npy"), b"earlier".to_vec()));
 }
 
 #[test]
