@@ -50,6 +50,7 @@ pub const KINDS: &[Kind] = &[
     Kind { name: "depthwise-3x3", unit: MAC, draw: |rng| convolution(&depthwise(rng, 3)) },
     Kind { name: "depthwise-5x5", unit: MAC, draw: |rng| convolution(&depthwise(rng, 5)) },
     Kind { name: "depthwise-7x7", unit: MAC, draw: |rng| convolution(&depthwise(rng, 7)) },
+    Kind { name: "depthwise-1d", unit: MAC, draw: depthwise_in_time },
     Kind { name: "depth-multiplier", unit: MAC, draw: depth_multiplier },
     Kind { name: "fully-connected", unit: MAC, draw: fully_connected },
     Kind { name: "matmul", unit: MAC, draw: matmul },
@@ -96,7 +97,7 @@ fn usual(rng: &mut Rng) -> ConvLayer {
 
 fn depthwise(rng: &mut Rng, side: usize) -> ConvLayer {
     let layer = dense(rng, &[[side; 2]]);
-    ConvLayer { groups: layer.depth, depth: 1, channels: 1, ..layer }
+    ConvLayer { groups: layer.depth, depth: 1, channels: 1, stride: [rng.usize(1..=2); 2], ..layer }
 }
 
 fn any_zero_point(rng: &mut Rng) -> i32 {
@@ -137,6 +138,12 @@ fn one_dimensional(rng: &mut Rng) -> Layer {
 fn dilated(rng: &mut Rng) -> Layer {
     let dilation = [pick(rng, &[2, 2, 3, 4]); 2];
     convolution(&ConvLayer { dilation, stride: [1, 1], padding: Padding::Same, ..dense(rng, &[[3, 3]]) })
+}
+
+fn depthwise_in_time(rng: &mut Rng) -> Layer {
+    let (size, taps) = ([1, pick(rng, &[24, 30, 49, 100]), 1], [pick(rng, &[3, 5, 9, 15]), 1]);
+    let padding = pick(rng, &[Padding::Same, Padding::Valid]);
+    convolution(&ConvLayer { size, taps, padding, stride: [1, 1], ..depthwise(rng, 1) })
 }
 
 fn depth_multiplier(rng: &mut Rng) -> Layer {
@@ -225,11 +232,7 @@ fn lstm(rng: &mut Rng) -> Layer {
         }
         Ok(inputs)
     });
-    Layer {
-        graph,
-        description: format!("{steps} steps of {depth} to {units}"),
-        work: steps * 4 * units * (depth + units),
-    }
+    Layer { graph, description: format!("{steps}×{depth} to {units}"), work: steps * 4 * units * (depth + units) }
 }
 
 fn svdf(rng: &mut Rng) -> Layer {

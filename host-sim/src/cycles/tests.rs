@@ -153,7 +153,7 @@ fn code_outside_the_text_is_an_error() {
 #[test]
 fn the_plugin_follows_steps_loops_the_cache_alignment_and_the_stack() {
     let body = r#"unsafe { core::arch::asm!(
-        ".balign 16", "mov r9, r9", "movs r0, #100", "2: subs r0, #1", "bne 2b",
+        "b 6f", ".balign 16", "6: mov r9, r9", "movs r0, #100", "2: subs r0, #1", "bne 2b",
         "mov r11, r11", "ldr r0, [sp, #-63]", "b 3f", "3: str r0, [sp, #-4]", "b 4f",
         "4: mov r10, r10", "mov r9, r9", "movs r1, #2", "5: .rept 2048", "nop", ".endr", "subs r1, #1", "bne 5b",
         "mov r10, r10", out("r0") _, out("r1") _
