@@ -14,4 +14,13 @@ fn main() {
     if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") {
         println!("cargo::rustc-cfg=arm_dsp");
     }
+
+    println!("cargo::rustc-check-cfg=cfg(arm_fpu, arm_helium)");
+    if target.starts_with("thumb") && target.ends_with("eabihf") {
+        println!("cargo::rustc-cfg=arm_fpu");
+        // Like the DSP extension, Helium is used only by an image that names a core which has it.
+        if target.starts_with("thumbv8m.main") {
+            println!("cargo::rustc-cfg=arm_helium");
+        }
+    }
 }

@@ -50,6 +50,11 @@ impl Core {
         matches!(self, Self::M4 | Self::M7 | Self::M33 | Self::M55)
     }
 
+    /// Whether the core usually has a floating-point unit. Kernels chosen for one also run, slowly, without it.
+    pub const fn has_fpu(self) -> bool {
+        matches!(self, Self::M4 | Self::M7 | Self::M33 | Self::M55 | Self::Host)
+    }
+
     /// The cores that code built for a Rust target triple runs on, the most common first.
     pub fn for_target(triple: &str) -> &'static [Self] {
         const FAMILIES: [(&str, &[Core]); 6] = [

@@ -79,7 +79,8 @@ impl Trial {
         }
         let floats =
             |bytes: &[u8]| bytes.as_chunks().0.iter().map(|word| f32::from_le_bytes(*word)).collect::<Vec<_>>();
-        let allowed = self.tolerance * floats(expected).iter().fold(1.0, |most, value| value.abs().max(most));
+        let finite = floats(expected).into_iter().filter(|value| value.is_finite());
+        let allowed = self.tolerance * finite.fold(1.0, |most, value| value.abs().max(most));
         floats(got)
             .into_iter()
             .zip(floats(expected))

@@ -8,6 +8,7 @@ pub(crate) mod conv;
 mod copy;
 mod decide;
 mod depthwise;
+mod floats;
 mod gemm;
 mod pointwise;
 mod pool;
@@ -41,6 +42,7 @@ const FAMILIES: &[Family] = &[
     depthwise::offer,
     pool::offer,
     copy::offer,
+    floats::offer,
     gemm::offer,
     pointwise::offer,
     winograd::offer,

@@ -11,9 +11,25 @@ crate::record! {
 }
 
 impl Clamp {
+    const OPEN: Self = Self::of_floats(f32::NEG_INFINITY, f32::INFINITY);
+
     /// A range of floats.
     pub const fn of_floats(min: f32, max: f32) -> Self {
         Self { min: min.to_bits() as i32, max: max.to_bits() as i32 }
+    }
+
+    /// Which ends of a range of floats are open, as two bits of a kernel's form.
+    pub(super) const fn form(self) -> u64 {
+        (self.min == Self::OPEN.min) as u64 | ((self.max == Self::OPEN.max) as u64) << 1
+    }
+
+    /// This range of floats, with the ends that `form` says are open made constant, so that their tests vanish.
+    #[inline(always)]
+    pub(super) const fn unless_fixed(self, form: u64) -> Self {
+        Self {
+            min: if form & 1 != 0 { Self::OPEN.min } else { self.min },
+            max: if form & 2 != 0 { Self::OPEN.max } else { self.max },
+        }
     }
 
     /// Holds an integer to the range.

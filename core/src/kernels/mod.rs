@@ -12,6 +12,7 @@ mod copy;
 mod depthwise;
 mod detect;
 mod elementary;
+mod floats;
 mod gemm;
 mod lanes;
 mod patches;
@@ -36,6 +37,7 @@ pub use conv::*;
 pub use copy::*;
 pub use depthwise::*;
 pub use detect::*;
+pub use floats::*;
 pub use gemm::*;
 pub use patches::*;
 pub use pointwise::*;
@@ -73,6 +75,9 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Energy>(),
     Entry::of::<Fft>(),
     Entry::of::<FilterBank>(),
+    Entry::of::<FloatDepthwise>(),
+    Entry::of::<FloatGemm>(),
+    Entry::of::<FloatPool>(),
     Entry::of::<FloatSoftmax>(),
     Entry::of::<GainControl>(),
     Entry::of::<Depthwise3x3>(),

@@ -3,6 +3,7 @@
 mod add;
 mod channels;
 mod depthwise;
+mod floats;
 mod gemm;
 mod pointwise;
 mod pool;

@@ -84,7 +84,9 @@ impl Operator for Patchwork {
             };
             let from = top * window.rows.input_pitch + left * window.columns.input_pitch + first_input;
             let to = rows.start * window.rows.output_pitch + columns.start * window.columns.output_pitch + first;
-            let offsets = [from, first * length as u32, 4 * first, 8 * first * whole.scale_pitch, to];
+            let [value, weight, _] = whole.arithmetic.dtypes().map(|dtype| dtype.size() as u32);
+            let scale = if inputs[0].dtype.is_float() { 4 } else { 8 } * whole.scale_pitch;
+            let offsets = [value * from, weight * first * length as u32, 4 * first, scale * first, value * to];
             let slots = [inputs[0].slot, inputs[1].slot, bias, scales, outputs[0].slot];
             plan.call(part, &std::array::from_fn::<_, 5, _>(|operand| slots[operand].plus(offsets[operand] as isize)))
         })

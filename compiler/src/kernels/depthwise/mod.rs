@@ -111,6 +111,6 @@ fn call(choice: &mut Choice<'_>, kernel: impl Kernel, part: &Part, packed: Slot,
 }
 
 /// The taps that are not padding, summed over all outputs.
-fn real_taps(axis: &Axis) -> u64 {
+pub(super) fn real_taps(axis: &Axis) -> u64 {
     (0..axis.output).map(|output| axis.taps_inside(output).0.len() as u64).sum()
 }
