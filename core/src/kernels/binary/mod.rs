@@ -194,6 +194,8 @@ impl Binary {
                 remainder if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) => remainder + b,
                 remainder => remainder,
             },
+            Operation::Pow if b == 2.0 => a * a,
+            Operation::Pow if b == 3.0 => a * a * a,
             Operation::Pow => libm::powf(a, b),
         })
     }
@@ -205,12 +207,13 @@ impl Binary {
     }
 
     const fn footprint(&self) -> Footprint {
+        let open_ends = if self.dtype.is_float() { self.clamp.form() } else { 0 };
         let narrows = matches!((self.operation, self.dtype, self.result), (Operation::Mul, DType::I16, DType::I8));
         self.pairs()
             .footprint(
                 self.dtype,
                 self.result,
-                self.operation.form() | self.dtype.form() << 8 | self.result.form() << 16,
+                self.operation.form() | self.dtype.form() << 8 | self.result.form() << 16 | open_ends << 32,
             )
             .require(self.operation.takes(self.dtype), "a type that the operation does not take")
             .require(self.result as u32 == self.dtype as u32 || narrows, "an output of the wrong type")
@@ -220,7 +223,7 @@ impl Binary {
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         use Operation::{Add, Maximum, Mul};
         // A copy cannot change when the output is written, so its fields can stay in registers.
-        let (this, operands) = (*call, call.operands()?);
+        let (this, operands) = (Self { clamp: call.clamp.unless_fixed(FORM >> 32), ..*call }, call.operands()?);
         let (pairs, operation) = (call.pairs(), this.operation.unless_fixed(FORM));
         // The common operations get loops of their own even in the general form. The rest share one for each type.
         macro_rules! each {
