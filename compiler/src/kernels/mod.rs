@@ -15,6 +15,7 @@ mod pool;
 pub(crate) mod requantize;
 pub(crate) mod requests;
 mod residual;
+mod scalar;
 mod winograd;
 
 use std::collections::BTreeSet;
@@ -45,6 +46,7 @@ const FAMILIES: &[Family] = &[
     floats::offer,
     gemm::offer,
     pointwise::offer,
+    scalar::offer,
     winograd::offer,
 ];
 

@@ -42,7 +42,7 @@ impl Channel {
     }
 
     /// Whether nothing overflows in the reference, so that its result never falls.
-    fn is_monotone(&self) -> bool {
+    pub fn is_monotone(&self) -> bool {
         self.multiplier.mantissa >= 0
             && self.has_headroom(self.multiplier.shift.clamp(0, 32) as u32)
             && self.scaled_fits()
@@ -120,6 +120,12 @@ impl Ramp {
     ///
     /// `slope` is not negative. Where only one side bounds the offset, the other is set one result away.
     pub fn offsets(&self, slope: i64, bits: u32) -> Option<RangeInclusive<i128>> {
+        let (least, greatest) = self.bounds(slope, bits);
+        (least <= greatest).then_some(least..=greatest)
+    }
+
+    /// The least offset for which that formula is never too low, and the greatest for which it is never too high.
+    pub fn bounds(&self, slope: i64, bits: u32) -> (i128, i128) {
         let start = |sum: i64, level: i32| (i128::from(level) << bits) - i128::from(sum) * i128::from(slope);
         let above =
             self.points.iter().filter(|(_, level)| *level > self.clamp.min).map(|(sum, level)| start(*sum, *level));
@@ -129,13 +135,12 @@ impl Ramp {
             .filter(|(_, level)| *level < self.clamp.max)
             .map(|(sum, level)| start(*sum, level + 1) - 1);
         let one = (1 << bits) - 1;
-        let (least, greatest) = match (above.max(), below.min()) {
+        match (above.max(), below.min()) {
             (Some(least), Some(greatest)) => (least, greatest),
             (Some(least), None) => (least, least + one),
             (None, Some(greatest)) => (greatest - one, greatest),
             (None, None) => (0, one),
-        };
-        (least <= greatest).then_some(least..=greatest)
+        }
     }
 }
 

@@ -21,6 +21,7 @@ mod pool;
 mod recurrent;
 mod reduce;
 mod resize;
+mod scalar;
 mod signal;
 mod sizes;
 mod softmax;
@@ -45,6 +46,7 @@ pub use pool::*;
 pub use recurrent::*;
 pub use reduce::*;
 pub use resize::*;
+pub use scalar::*;
 pub use signal::*;
 pub use sizes::*;
 pub use softmax::*;
@@ -101,6 +103,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
     Entry::of::<SameSizes>(),
+    Entry::of::<ScalarGemm>(),
     Entry::of::<Scan>(),
     Entry::of::<Select>(),
     Entry::of::<Sigmoid>(),

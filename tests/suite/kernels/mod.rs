@@ -7,5 +7,6 @@ mod floats;
 mod gemm;
 mod pointwise;
 mod pool;
+mod scalar;
 mod windows;
 mod winograd;
