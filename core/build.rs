@@ -9,6 +9,12 @@ fn main() {
     let target = env::var("TARGET").unwrap_or_default();
     println!("cargo::rustc-env=TINWORK_TARGET={target}");
 
+    // Armv6-M and Armv8-M Baseline have no instruction for a 64-bit product.
+    println!("cargo::rustc-check-cfg=cfg(short_multiply)");
+    if target.starts_with("thumbv6m") || target.starts_with("thumbv8m.base") {
+        println!("cargo::rustc-cfg=short_multiply");
+    }
+
     // The DSP extension is part of Armv7E-M. On Armv8-M Mainline it is optional, and naming the core vouches for it.
     println!("cargo::rustc-check-cfg=cfg(arm_dsp)");
     if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") {

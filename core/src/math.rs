@@ -7,8 +7,22 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 /// `a * b / 2^31`, with halves rounded up, saturating.
 #[inline]
 pub const fn doubling_high_multiply(a: i32, b: i32) -> i32 {
+    if cfg!(short_multiply) {
+        return doubling_high_multiply_by_halves(a, b);
+    }
     let product = (a as i64 * b as i64 + (1 << 30)) >> 31;
     if product > i32::MAX as i64 { i32::MAX } else { product as i32 }
+}
+
+/// The same from four 32-bit products, for cores on which a longer one is a library call.
+#[inline]
+const fn doubling_high_multiply_by_halves(a: i32, b: i32) -> i32 {
+    let (a_high, a_low, b_high, b_low) = (a >> 16, a & 0xffff, b >> 16, b & 0xffff);
+    let first = a_high * b_low + ((a_low as u32 * b_low as u32) >> 16) as i32;
+    let second = a_low * b_high + (first & 0xffff) + (1 << 14);
+    let product = ((a_high * b_high + (first >> 16)) << 1).wrapping_add(second >> 15);
+    // Only the square of the least number gives this.
+    if product == i32::MIN { i32::MAX } else { product }
 }
 
 /// `value / 2^shift`, with halves rounded away from zero.
@@ -129,5 +143,19 @@ impl Multiplier {
         let shift = 15_i32.wrapping_sub(self.shift) as u32;
         let half = 1_i64.wrapping_shl(shift.wrapping_sub(1));
         value.wrapping_mul(mantissa as i64).wrapping_add(half).wrapping_shr(shift) as i32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_by_halves_is_the_long_one() {
+        let halves = [0, 1, 0x3fff, 0x4000, 0x4001, 0x5a83, 0x7fff, 0x8000, 0x8001, 0xc000, 0xfffe, 0xffff];
+        let numbers = halves.iter().flat_map(|high| halves.map(|low: i32| high << 16 | low));
+        for (a, b) in numbers.clone().flat_map(|a| numbers.clone().map(move |b| (a, b))) {
+            assert_eq!(doubling_high_multiply_by_halves(a, b), doubling_high_multiply(a, b), "{a} * {b}");
+        }
     }
 }
