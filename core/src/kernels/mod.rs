@@ -103,6 +103,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<Rank>(),
     Entry::of::<Reduce>(),
     Entry::of::<SameSizes>(),
+    Entry::of::<ScalarDepthwise>(),
     Entry::of::<ScalarGemm>(),
     Entry::of::<Scan>(),
     Entry::of::<Select>(),

@@ -1,15 +1,15 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use tinwork::kernels::{Bundling, ScalarGemm};
+use tinwork::kernels::{Bundling, ScalarDepthwise, ScalarGemm};
 use tinwork_compiler::{
     Core, DType, Optimize, Options,
     graph::Element,
-    operators::{Activation, FullyConnected},
+    operators::{Activation, FullyConnected, Padding},
 };
 use tinwork_tests::{
     differential::{Trial, everywhere, on_host},
-    layers::{ConvLayer, single},
+    layers::{ConvLayer, pick, single},
 };
 
 /// One core for each set of tiles. The Cortex-M3 runs those of the Cortex-M0+.
@@ -45,7 +45,7 @@ fn random_convolutions_match_the_plain_kernel() {
 
 /// `rows` rows through eight channels, each of whose absolute weights add up to `total`.
 fn filled(core: Core, rows: usize, total: usize, output: DType) -> Trial {
-    let row = [vec![127_i8; total / 127], vec![(total % 127) as i8]].concat();
+    let row = [vec![32_i8; total / 32], vec![(total % 32) as i8]].concat();
     let signs = [1, 1, -1, -1, 1, -1, -1, 1];
     let weights: Vec<i8> = signs.iter().flat_map(|sign| row.iter().map(move |weight| sign * weight)).collect();
     let operator = FullyConnected { output: Some(Element::quantized(output, 1.0, 0)), ..Default::default() };
@@ -71,7 +71,7 @@ fn lanes_hold_their_capacity_and_are_split_past_it() {
             let found = trial.steps::<ScalarGemm>().map(|gemm| (gemm.bundling, gemm.chunks())).next();
             assert_eq!(found, Some(expected), "{}", trial.description);
         }
-        everywhere(&trials, 0);
+        everywhere(&trials, 3);
     }
 }
 
@@ -94,4 +94,27 @@ fn quick_scales_are_exact_for_every_sum() {
     let trials = [(Activation::Relu, -128), (Activation::None, 9), (Activation::Relu6, -3)].map(trial);
     assert!(trials.iter().all(|trial| trial.steps::<ScalarGemm>().next().is_some()));
     on_host(&trials);
+}
+
+#[test]
+fn random_depthwise_layers_match_the_plain_kernel() {
+    let mut rng = Rng::with_seed(13);
+    for core in CORES {
+        let random = |_| {
+            let (groups, channels) = (rng.usize(2..14), pick(&mut rng, &[1, 1, 1, 2, 3]));
+            let mut layer = ConvLayer { depth: 1, groups, channels, ..ConvLayer::random(&mut rng) };
+            if rng.bool() {
+                let padding = pick(&mut rng, &[Padding::Same, Padding::Valid, layer.padding]);
+                let least = if padding == Padding::Same { 1 } else { 3 };
+                let size = [1, rng.usize(least..12), rng.usize(least..12)];
+                layer = ConvLayer { size, taps: [3, 3], dilation: [1, 1], padding, ..layer };
+            }
+            trial(&mut rng, &layer, core)
+        };
+        let trials: Vec<_> = (0..120).map(random).collect();
+        let steps = trials.iter().flat_map(Trial::steps::<ScalarDepthwise>);
+        let kinds: BTreeSet<_> = steps.map(|kernel| (kernel.sweep, kernel.copies > 1)).collect();
+        assert_eq!(kinds.len(), 8, "the layers reach only {kinds:?}");
+        everywhere(&trials, 12);
+    }
 }

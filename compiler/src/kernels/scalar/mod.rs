@@ -1,11 +1,12 @@
 //! Int8 convolution on cores without SIMD.
 
+mod depthwise;
 mod gemm;
 mod scale;
 
 use tinwork::{
     Core,
-    kernels::{Arithmetic, Bundling, Conv, Levels},
+    kernels::{Arithmetic, Bundling, Conv, DType, Levels},
 };
 
 use super::{
@@ -22,6 +23,9 @@ pub(super) fn offer(choice: &mut Choice<'_>) {
         Err(reason) => return choice.offer("gemm", |_| Err(reason)),
     };
     let layer = Layer::new(choice, core, Conv { window: lengthen_rows(conv.window), ..conv }, filters);
+    if conv.depth == 1 && conv.output == DType::I8 {
+        depthwise::offer(choice, &layer);
+    }
     if conv.depth > 1 || conv.channels >= 4 || conv.groups == 1 {
         choice.offer("gemm, with weights as they are stored", |choice| gemm::calls(choice, &layer, Bundling::Bytes));
         if conv.window.pixels() > 1 {
