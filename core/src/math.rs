@@ -10,8 +10,9 @@ pub const fn doubling_high_multiply(a: i32, b: i32) -> i32 {
     if cfg!(short_multiply) {
         return doubling_high_multiply_by_halves(a, b);
     }
-    let product = (a as i64 * b as i64 + (1 << 30)) >> 31;
-    if product > i32::MAX as i64 { i32::MAX } else { product as i32 }
+    // Only the square of the least value overflows, and no other product gives the least value.
+    let product = ((a as i64 * b as i64 + (1 << 30)) >> 31) as i32;
+    if product == i32::MIN { i32::MAX } else { product }
 }
 
 /// The same from four 32-bit products, for cores on which a longer one is a library call.
@@ -107,22 +108,53 @@ impl Multiplier {
         }
     }
 
+    /// Whether the factor is below one half, and neither negative nor too small to count.
+    pub(crate) const fn attenuates(self) -> bool {
+        self.mantissa >= 0 && matches!(self.shift, -31..0)
+    }
+
+    /// The same multiplier if it [`attenuates`](Self::attenuates), in terms that let the optimiser drop other cases.
+    #[inline(always)]
+    pub(crate) fn attenuating(self) -> Self {
+        Self { mantissa: self.mantissa & i32::MAX, shift: self.shift.clamp(-31, -1) }
+    }
+
     /// Scales `value`, rounding twice: after the multiplication and after the shift.
-    #[inline]
+    #[inline(always)]
     pub const fn apply(self, value: i32) -> i32 {
-        if self.shift > 0 {
-            doubling_high_multiply(value.wrapping_shl(self.shift as u32), self.mantissa)
-        } else {
-            rounding_shift_right(doubling_high_multiply(value, self.mantissa), self.shift.unsigned_abs())
+        match self.shift {
+            0.. => doubling_high_multiply(value.wrapping_shl(self.shift as u32), self.mantissa),
+            -31..0 => self.attenuate(value),
+            _ => 0,
         }
     }
 
-    /// [`apply`](Self::apply), except that a factor above one saturates where that would wrap.
-    #[inline]
-    pub const fn apply_saturating(self, value: i32) -> i32 {
-        if self.shift <= 0 {
-            return self.apply(value);
+    /// [`apply`](Self::apply) for a shift from -31 to -1, in one long multiplication and no branch.
+    ///
+    /// Rounding down twice is rounding down once, so both halves are added first. The second is one less below zero.
+    #[inline(always)]
+    const fn attenuate(self, value: i32) -> i32 {
+        if cfg!(short_multiply) {
+            return rounding_shift_right(doubling_high_multiply(value, self.mantissa), self.shift.unsigned_abs());
         }
+        let shift = !self.shift as u32;
+        let half = (1_u32 << shift).wrapping_add_signed((value ^ self.mantissa) >> 31);
+        let halves = ((half >> 1) as i64) << 32 | (half << 31 | 1 << 30) as i64;
+        ((value as i64 * self.mantissa as i64 + halves) >> 32) as i32 >> shift
+    }
+
+    /// [`apply`](Self::apply), except that a factor above one saturates where that would wrap.
+    #[inline(always)]
+    pub const fn apply_saturating(self, value: i32) -> i32 {
+        match self.shift {
+            -31..0 => self.attenuate(value),
+            ..0 => 0,
+            _ => self.amplify(value),
+        }
+    }
+
+    #[inline]
+    const fn amplify(self, value: i32) -> i32 {
         let product = value as i64 * self.mantissa as i64;
         let scaled = if self.shift < 31 { ((product >> (30 - self.shift)) + 1) >> 1 } else { product.signum() << 32 };
         if scaled as i32 as i64 == scaled { scaled as i32 } else { i32::MAX ^ (scaled >> 63) as i32 }
@@ -136,19 +168,40 @@ impl Multiplier {
         product.wrapping_add(half).wrapping_add(product >> 63).wrapping_shr(shift) as i32
     }
 
+    /// The mantissa, rounded to 16 bits.
+    #[inline]
+    pub const fn wide_mantissa(self) -> i32 {
+        if self.mantissa < 0x7FFF_0000 { (self.mantissa + (1 << 15)) >> 16 } else { 0x7FFF }
+    }
+
     /// Scales a 48-bit `value`, with the mantissa cut to 16 bits and one rounding.
     #[inline]
     pub const fn apply_wide(self, value: i64) -> i32 {
-        let mantissa = if self.mantissa < 0x7FFF_0000 { (self.mantissa + (1 << 15)) >> 16 } else { 0x7FFF };
         let shift = 15_i32.wrapping_sub(self.shift) as u32;
         let half = 1_i64.wrapping_shl(shift.wrapping_sub(1));
-        value.wrapping_mul(mantissa as i64).wrapping_add(half).wrapping_shr(shift) as i32
+        value.wrapping_mul(self.wide_mantissa() as i64).wrapping_add(half).wrapping_shr(shift) as i32
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_multiplier_rounds_after_multiplying_and_after_shifting() {
+        for mantissa in [0, 1 << 30, 0x5A82_799A, i32::MAX, -(1 << 30), -0x5A82_799A, i32::MIN] {
+            for shift in 0..=33 {
+                let multiplier = Multiplier { mantissa, shift: -(shift as i32) };
+                let ties = (-5..=5).flat_map(|halves: i64| (-3..=3).map(move |step| (halves << shift) + step));
+                for value in ties.map(|tie| tie.clamp(i32::MIN.into(), i32::MAX.into()) as i32) {
+                    let product = (i64::from(value) * i64::from(mantissa) + (1 << 30)) >> 31;
+                    let expected = rounding_shift_right(product.min(i32::MAX.into()) as i32, shift);
+                    let results = [multiplier.apply(value), multiplier.apply_saturating(value)];
+                    assert_eq!(results, [expected; 2], "{value} by {multiplier:?}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn a_product_by_halves_is_the_long_one() {

@@ -1,8 +1,8 @@
 //! Searches for the constants that turn an int8 sum or difference into two multiplications, and proves them.
 
-use tinwork::kernels::{Add, Binary, DType, Multiplier, Operation, WALK_RANK};
+use tinwork::kernels::{Add, Binary, DType, Multiplier, Operation};
 
-use super::Choice;
+use super::{Choice, binary::walk_cost};
 use crate::{Result, ensure, invalid};
 
 /// How far each factor is nudged from its nearest integer.
@@ -12,19 +12,10 @@ pub(super) fn offer(choice: &mut Choice<'_>) {
     let is_sum =
         |plain: &Binary| matches!((plain.operation, plain.dtype), (Operation::Add | Operation::Sub, DType::I8));
     let Some(plain) = choice.plain::<Binary>().filter(is_sum) else { return };
-    let elements: u64 = plain.counts.iter().copied().map(u64::from).product();
-    choice.plain.cost = 60 * elements + 300;
     if choice.tuned_core().is_some() {
         choice.offer("add in two multiplications", |choice| {
-            ensure!(
-                plain.left.strides[WALK_RANK - 1] == plain.right.strides[WALK_RANK - 1],
-                "an input is broadcast along rows"
-            );
-            Ok(vec![choice.call(
-                search(&plain)?,
-                &[0, 1, 2].map(|operand| choice.slot(operand)),
-                8 * elements + 250,
-            )?])
+            let operands = [0, 1, 2].map(|operand| choice.slot(operand));
+            Ok(vec![choice.call(search(&plain)?, &operands, walk_cost(&plain.counts, 8))?])
         });
     }
 }

@@ -4,12 +4,14 @@
 mod add;
 mod alternatives;
 mod approximate;
+mod binary;
 pub(crate) mod conv;
 mod copy;
 mod decide;
 mod depthwise;
 mod floats;
 mod gemm;
+mod integers;
 mod pointwise;
 mod pool;
 pub(crate) mod requantize;
@@ -39,7 +41,9 @@ const FAMILIES: &[Family] = &[
     alternatives::offer,
     approximate::offer,
     conv::declare,
+    binary::offer,
     conv::estimate,
+    integers::estimate,
     depthwise::offer,
     pool::offer,
     copy::offer,
@@ -105,6 +109,11 @@ impl Choice<'_> {
     /// The core to compile for, unless only plain kernels may be used.
     fn tuned_core(&self) -> Option<Core> {
         (!self.settings.plain).then_some(self.settings.core)
+    }
+
+    /// Whether kernels may use the DSP extension.
+    fn has_dsp(&self) -> bool {
+        self.tuned_core().is_some_and(Core::has_dsp)
     }
 
     /// The plain kernel's parameters, if it is a `K`.

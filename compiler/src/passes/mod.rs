@@ -2,6 +2,7 @@
 
 mod axes;
 mod channels;
+mod clamps;
 mod rewrite;
 mod tables;
 mod weights;
@@ -19,6 +20,7 @@ use crate::{
 #[rustfmt::skip]
 const RULES: &[Rule] = &[
     axes::delay_transposes,
+    clamps::fuse,
     tables::tabulate,
     weights::keep_narrow,
     axes::merge_reshapes,

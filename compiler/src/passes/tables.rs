@@ -40,6 +40,9 @@ pub(super) fn tabulate(rewriter: &mut Rewriter, node: &Node) -> Result<Option<Ve
     }
     // A node that fails for some value keeps its kernel, which reports that if the value ever comes.
     let Ok(mut results) = evaluate(&*operator, &arguments) else { return Ok(None) };
+    if let Some(fused) = super::clamps::fuse_table(rewriter, source, &results[0].bytes, &to.element)? {
+        return Ok(Some(fused));
+    }
     let lookup = Lookup { table: results.remove(0).bytes, output: Some(to.element) };
     Ok(Some(vec![rewriter.builder.lookup(source, lookup)?]))
 }

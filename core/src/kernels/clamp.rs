@@ -38,6 +38,20 @@ impl Clamp {
         value.max(self.min).min(self.max)
     }
 
+    /// Whether it is the whole range of a signed integer type.
+    pub const fn is_all_of(self, dtype: super::DType) -> bool {
+        let max = (i64::MAX >> (64 - 8 * dtype.size())) as i32;
+        self.min == !max && self.max == max
+    }
+
+    /// The range of a signed integer type if `saturates`, which a form can make a constant. Then holding a value to it
+    /// is one instruction on Arm.
+    #[inline(always)]
+    pub const fn or_all_of<T>(self, saturates: bool) -> Self {
+        let max = i32::MAX >> (32 - 8 * size_of::<T>());
+        if saturates { Self { min: !max, max } } else { self }
+    }
+
     /// Holds a float to the range. NaN passes through.
     #[inline(always)]
     pub fn float(self, value: f32) -> f32 {

@@ -116,3 +116,13 @@ pub(crate) const fn splat_byte(value: i32) -> u32 {
 pub(crate) const fn splat_half(value: i32) -> u32 {
     value as u16 as u32 * 0x0001_0001
 }
+
+/// Keeps LLVM from unrolling the loop that calls it, which for Arm can take ten times the flash of the loop itself.
+#[inline(always)]
+pub(crate) fn stay_rolled() {
+    // SAFETY: there is no instruction.
+    #[cfg(target_arch = "arm")]
+    unsafe {
+        core::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}

@@ -3,8 +3,8 @@
 //! Each family has a plain kernel that takes any shape and is written in safe Rust. Tuned kernels give the same
 //! results from data that the compiler has packed for them.
 
-mod add;
 mod approximate;
+mod attenuation;
 mod binary;
 mod clamp;
 mod conv;
@@ -30,8 +30,8 @@ mod walk;
 mod window;
 mod winograd;
 
-pub use add::*;
 pub use approximate::*;
+pub use attenuation::*;
 pub use binary::*;
 pub use clamp::*;
 pub use conv::*;
@@ -67,6 +67,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<ApproximateLstmCell>(),
     Entry::of::<ApproximateSoftmax>(),
     Entry::of::<ApproximateUnary>(),
+    Entry::of::<Attenuated>(),
     Entry::of::<Binary>(),
     Entry::of::<Cadence>(),
     Entry::of::<Compare>(),
@@ -113,6 +114,7 @@ pub static ALL: KernelSet = KernelSet::new(&[
     Entry::of::<StridedCopy>(),
     Entry::of::<Taper>(),
     Entry::of::<Unary>(),
+    Entry::of::<WideDepthwise>(),
     Entry::of::<WideSoftmax>(),
     Entry::of::<Svdf>(),
     Entry::of::<Winograd>(),

@@ -91,7 +91,9 @@ pub fn for_each_row<const N: usize>(
     };
     let mut outer = [Row { start: 0, stride: 0 }; N];
     for (row, strides) in outer.iter_mut().zip(strides) {
-        *row = Row { start: walk_span(counts, strides).1 as usize, stride: strides[3] as isize };
+        let back = |axis: usize| counts[axis].wrapping_sub(1).wrapping_mul(strides[axis].min(0) as u32);
+        let start = (0..WALK_RANK).fold(0_u32, |start, axis| start.wrapping_sub(back(axis)));
+        *row = Row { start: start as usize, stride: strides[3] as isize };
     }
     for _ in 0..counts[0] {
         let mut middle = outer;

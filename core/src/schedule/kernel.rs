@@ -100,11 +100,7 @@ impl<'a, K> Call<'a, K> {
     #[inline(always)]
     pub fn operands<const N: usize>(&self) -> Result<[Bytes<'a>; N], Fault> {
         let operands: &[Operand; N] = self.operands.try_into().map_err(|_| Fault::OutOfBounds)?;
-        let mut resolved = [Bytes::EMPTY; N];
-        for (bytes, operand) in resolved.iter_mut().zip(operands) {
-            *bytes = self.memory.resolve(operand, self.pass)?;
-        }
-        Ok(resolved)
+        self.memory.resolve_all(operands, self.pass)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The memory of one run.
 
-use core::{cell::Cell, marker::PhantomData, ptr::NonNull};
+use core::{cell::Cell, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
-use super::{Bytes, Operand, Region};
+use super::{Bytes, Operand};
 use crate::Fault;
 
 /// Images, arenas and state start at a multiple of this many bytes.
@@ -51,8 +51,35 @@ impl<'a> Memory<'a> {
         if start.checked_add(length).is_none_or(|end| end > region.len()) {
             return Err(Fault::OutOfBounds);
         }
-        // SAFETY: the range was just checked against the region, which `self` borrows; the two regions that are marked
-        // writable are borrowed exclusively.
-        Ok(unsafe { Bytes::new(region.cast().add(start), length, operand.region_bits() != Region::Constants as usize) })
+        // SAFETY: the range was just checked against the region, which `self` borrows; all but the first, the
+        // constants, are borrowed exclusively.
+        Ok(unsafe { Bytes::new(region.cast().add(start), length, operand.region_bits()) })
+    }
+
+    /// [`resolve`](Self::resolve) for each operand of a step.
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    pub(super) fn resolve_all<const N: usize>(
+        &self,
+        operands: &[Operand; N],
+        pass: u32,
+    ) -> Result<[Bytes<'_>; N], Fault> {
+        let mut resolved = [MaybeUninit::uninit(); N];
+        if !self.resolve_into(&mut resolved, operands, pass) {
+            return Err(Fault::OutOfBounds);
+        }
+        // SAFETY: every element was written, and `MaybeUninit` has the layout of its content.
+        Ok(unsafe { resolved.as_ptr().cast::<[Bytes<'_>; N]>().read() })
+    }
+
+    /// Kernels share this code. Inlined, it would take more flash than many of them do.
+    #[inline(never)]
+    fn resolve_into<'s, const N: usize>(
+        &'s self,
+        resolved: &mut [MaybeUninit<Bytes<'s>>; N],
+        operands: &[Operand; N],
+        pass: u32,
+    ) -> bool {
+        (0..N).all(|at| self.resolve(&operands[at], pass).map(|found| _ = resolved[at].write(found)).is_ok())
     }
 }

@@ -9,24 +9,24 @@ use core::{cell::Cell, marker::PhantomData, ops::Deref, ptr::NonNull};
 
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::Region;
 use crate::Fault;
 
 /// An operand of a running step, before the kernel has said what it holds.
 #[derive(Clone, Copy)]
 pub struct Bytes<'a> {
     view: View<'a, u8>,
-    writable: bool,
+    /// Zero for constants, which cannot be written.
+    region: usize,
 }
 
 impl<'a> Bytes<'a> {
-    pub(super) const EMPTY: Self =
-        Self { view: View { start: NonNull::dangling(), len: 0, borrow: PhantomData }, writable: false };
-
     /// # Safety
     ///
-    /// For `'a`, the range is initialised and readable, is writable if `writable`, and is written only through views.
-    pub(super) unsafe fn new(start: NonNull<u8>, len: usize, writable: bool) -> Self {
-        Self { view: View { start, len, borrow: PhantomData }, writable }
+    /// For `'a`, the range is initialised and readable, is writable unless `region` is zero, and is written only
+    /// through views.
+    pub(super) unsafe fn new(start: NonNull<u8>, len: usize, region: usize) -> Self {
+        Self { view: View { start, len, borrow: PhantomData }, region }
     }
 
     /// The operand as elements to read.
@@ -42,7 +42,7 @@ impl<'a> Bytes<'a> {
     /// The operand as elements to read and write.
     #[inline(always)]
     pub fn view_mut<T: FromBytes + IntoBytes + Copy>(self) -> Result<ViewMut<'a, T>, Fault> {
-        if self.writable { self.view().map(ViewMut) } else { Err(Fault::OutOfBounds) }
+        if self.region != 0 { self.view().map(ViewMut) } else { Err(Fault::OutOfBounds) }
     }
 }
 
@@ -108,13 +108,22 @@ impl<T: Copy> View<'_, T> {
         // SAFETY: the range ends at the length.
         (0..self.len).map(move |index| unsafe { self.start.add(index).read() })
     }
+
+    /// Each whole block of `size` elements, and the elements after the last. A loop over a block needs no checks.
+    #[inline(always)]
+    pub fn blocks(self, size: usize) -> (impl ExactSizeIterator<Item = Self>, Self) {
+        let count = self.len.checked_div(size).unwrap_or(0);
+        // SAFETY: the blocks and the rest add up to the length.
+        let part = move |block: usize, len| Self { start: unsafe { self.start.add(block * size) }, len, ..self };
+        ((0..count).map(move |block| part(block, size)), part(count, self.len - count * size))
+    }
 }
 
 impl<'a> ViewMut<'a, u8> {
     /// The same bytes as elements of another type.
     #[inline(always)]
     pub fn cast<T: FromBytes + IntoBytes + Copy>(self) -> Result<ViewMut<'a, T>, Fault> {
-        Bytes { view: self.0, writable: true }.view_mut()
+        Bytes { view: self.0, region: Region::Arena as usize }.view_mut()
     }
 }
 
@@ -162,6 +171,13 @@ impl<T: Copy> ViewMut<'_, T> {
     #[inline(always)]
     pub fn skip(self, start: usize) -> Result<Self, Fault> {
         self.0.skip(start).map(Self)
+    }
+
+    /// Each whole block of `size` elements, and the elements after the last.
+    #[inline(always)]
+    pub fn blocks(self, size: usize) -> (impl ExactSizeIterator<Item = Self>, Self) {
+        let (blocks, rest) = self.0.blocks(size);
+        (blocks.map(Self), Self(rest))
     }
 
     /// Writes `values` in order, until they or the view run out.

@@ -2,9 +2,11 @@
 
 mod add;
 mod channels;
+mod clamps;
 mod depthwise;
 mod floats;
 mod gemm;
+mod integers;
 mod pointwise;
 mod pool;
 mod scalar;

@@ -1,4 +1,4 @@
-//! Int8 depthwise convolution on cores with the DSP extension.
+//! Integer depthwise convolution on cores with the DSP extension.
 //!
 //! The costs are fitted to modelled Cortex-M4 cycles of linked layers.
 
@@ -6,6 +6,7 @@ mod parts;
 mod pixels;
 mod rows;
 mod square;
+mod wide;
 
 use tinwork::{
     kernels::{Arithmetic, Attenuation, Axis, Conv, DType, Levels, Multiplier, Window},
@@ -21,6 +22,7 @@ use crate::{
 
 /// Offers each kernel for a convolution whose groups have one input channel.
 pub(super) fn offer(choice: &mut Choice<'_>) {
+    wide::offer(choice);
     let Some(layer) = Layer::of(choice) else { return };
     choice.offer("depthwise, by pixels", |choice| pixels::calls(choice, &layer));
     let turned = layer.turned();

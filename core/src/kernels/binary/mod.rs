@@ -1,9 +1,13 @@
 //! Functions of two values, element by element.
 
+mod add;
+mod attenuated;
 mod compare;
 mod rows;
 mod select;
 
+pub use add::Add;
+pub use attenuated::{Attenuated, Formula};
 pub use compare::{Compare, Comparison};
 use rows::Pairs;
 pub use select::Select;

@@ -91,9 +91,9 @@ impl<'a, const FORM: u64> Block<'a, FORM> {
 
 /// Copies `from` to the start of `to`, which lies elsewhere or starts earlier.
 #[inline(always)]
-pub(in crate::kernels) fn copy_row(from: View<'_, u8>, to: ViewMut<'_, u8>) -> Result<(), Fault> {
+pub(in crate::kernels) fn copy_row<T: Copy>(from: View<'_, T>, to: ViewMut<'_, T>) -> Result<(), Fault> {
     let to = to.slice(0, from.len())?;
-    // SAFETY: both views have as many bytes as are copied.
+    // SAFETY: both views have as many elements as are copied.
     unsafe { run(from.as_ptr(), to.as_mut_ptr(), (from.len(), 1, 1)) };
     Ok(())
 }

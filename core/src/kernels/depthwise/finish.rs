@@ -1,9 +1,7 @@
 //! How a depthwise kernel turns sums into outputs.
 
-use zerocopy::{FromBytes, Immutable, IntoBytes};
-
 use crate::kernels::{
-    Clamp, Multiplier,
+    Attenuation, Clamp,
     lanes::{add_rounded_product, saturate_to_byte, subtract_rounded_product},
 };
 
@@ -40,27 +38,7 @@ impl Levels {
     }
 }
 
-/// A [`Multiplier`] below one half, in a shape that takes two multiplications to apply and rounds just as it does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Attenuation {
-    /// Twice the mantissa, less 2^32.
-    pub fraction: i32,
-    /// `-2^(32 + shift)`.
-    pub divisor: i32,
-}
-
 impl Attenuation {
-    /// The same factor as `multiplier`, if that is positive and below one half.
-    pub const fn new(multiplier: Multiplier) -> Option<Self> {
-        match multiplier {
-            Multiplier { mantissa: mantissa @ 0x4000_0000.., shift: shift @ -31..0 } => {
-                Some(Self { fraction: mantissa << 1, divisor: -1 << (32 + shift) })
-            }
-            _ => None,
-        }
-    }
-
     #[inline(always)]
     pub(super) fn apply(self, sum: i32, levels: &Levels, finish: Finish) -> i8 {
         let scaled = add_rounded_product(sum, sum, self.fraction);

@@ -1,10 +1,11 @@
-//! Int8 depthwise convolution for cores with the DSP extension.
+//! Integer depthwise convolution for cores with the DSP extension.
 //!
 //! | Kernel | Takes | Method |
 //! |---|---|---|
 //! | [`Depthwise3x3`] | 3x3 filters | slides along each row of one channel, with the filter in registers |
 //! | [`DepthwiseRows`] | filters of any size, at strides 1 and 2 | widens rows into scratch, for two products a cycle |
 //! | [`DepthwisePixels`] | any window | four channels of one pixel at a time, which wins where inputs are not reused |
+//! | [`WideDepthwise`] | int16 values, any window | likewise |
 //!
 //! The first two run along the window's columns. A window whose axes are swapped makes them run down a tensor instead.
 
@@ -16,6 +17,7 @@ mod pixels;
 mod portable;
 mod rows;
 mod square;
+mod wide;
 
 #[cfg(arm_dsp)]
 use dsp as tiles;
@@ -25,6 +27,9 @@ pub use pixels::*;
 use portable as tiles;
 pub use rows::*;
 pub use square::*;
+pub use wide::*;
+
+use super::Attenuation;
 
 /// Some bits of a kernel's form: the lowest, and how many.
 #[derive(Clone, Copy)]

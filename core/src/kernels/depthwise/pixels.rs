@@ -54,12 +54,17 @@ pub(super) struct Pixel<'a> {
     pub output: crate::schedule::ViewMut<'a, i8>,
 }
 
+#[inline(always)]
+pub(super) fn quads(channels: u32) -> impl Iterator<Item = usize> {
+    let last = channels.saturating_sub(4) as usize;
+    (0..channels.div_ceil(4) as usize).map(move |quad| last.min(quad * 4))
+}
+
 impl DepthwisePixels {
     /// The first channel of each set of four that is computed together. The last set may overlap the one before.
     #[inline(always)]
     pub fn quads(&self) -> impl Iterator<Item = usize> + use<> {
-        let last = self.channels.saturating_sub(4) as usize;
-        (0..self.channels.div_ceil(4) as usize).map(move |quad| last.min(quad * 4))
+        quads(self.channels)
     }
 
     const fn footprint(&self) -> Footprint {

@@ -6,12 +6,15 @@ mod dsp;
 
 pub use bytes::PoolBytes;
 
-use super::{Clamp, DType, Stored, Window};
+use super::{Clamp, DType, Patch, Stored, Window};
 use crate::{
     Fault,
-    schedule::{Bytes, Call, Footprint},
+    schedule::{Bytes, Call, Footprint, View},
     tensor::Scalar,
 };
+
+/// Neighbouring channels that are pooled together, each in a register.
+const BLOCK: usize = 4;
 
 crate::choice! {
     /// What a [`Pool`] makes of the taps that are not padding.
@@ -97,10 +100,35 @@ impl Pool {
     ) -> Result<(), Fault> {
         let (input, output) = (input.view::<T>()?, output.view_mut::<T>()?);
         self.window.for_each_patch(|pixel, patch| {
-            (0..self.channels as usize).try_for_each(|channel| {
-                let sum = patch.fold(start, |sum, _, offset| Ok(accumulate(sum, input.get(offset + channel)?)))?;
-                output.set(pixel + channel, finish(sum, patch.count()))
+            if patch.count() == 0 {
+                output.slice(pixel, self.channels as usize)?.fill(finish(start, 0));
+                return Ok(());
+            }
+            let (blocks, rest) = output.slice(pixel, self.channels as usize)?.blocks(BLOCK);
+            for (block, to) in blocks.enumerate() {
+                let sums: [Sum; BLOCK] = gather(patch, input.skip(block * BLOCK)?, start, &accumulate)?;
+                to.assign((0..BLOCK).map(|lane| finish(sums[lane], patch.count())));
+            }
+            (0..rest.len()).try_for_each(|lane| {
+                let [sum] = gather(patch, input.skip(self.channels as usize - rest.len() + lane)?, start, &accumulate)?;
+                rest.set(lane, finish(sum, patch.count()))
             })
         })
     }
+}
+
+/// Accumulates the first `N` channels of `input` over a patch.
+#[inline(always)]
+fn gather<T: Copy, Sum: Copy, const N: usize>(
+    patch: &Patch<'_>,
+    input: View<'_, T>,
+    start: Sum,
+    accumulate: impl Fn(Sum, T) -> Sum,
+) -> Result<[Sum; N], Fault> {
+    patch.fold([start; N], |mut sums, _, offset| {
+        for (sum, x) in sums.iter_mut().zip(input.slice(offset, N)?.iter()) {
+            *sum = accumulate(*sum, x);
+        }
+        Ok(sums)
+    })
 }

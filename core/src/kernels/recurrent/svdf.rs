@@ -2,7 +2,7 @@
 
 use crate::{
     Fault,
-    kernels::{Clamp, DType, Multiplier, Stored},
+    kernels::{Clamp, DType, Multiplier, Stored, lanes::stay_rolled},
     schedule::{Bytes, Call, Footprint, product},
     tensor::Scalar,
 };
@@ -45,6 +45,7 @@ impl Svdf {
     const fn footprint(&self) -> Footprint {
         let (filters, is_float) = (self.units.saturating_mul(self.rank), matches!(self.dtype, DType::F32));
         let unrolled = if self.memory <= Self::MAX_UNROLLED { self.memory as u64 } else { 0 };
+        let attenuates = self.multiplier.attenuates() && self.clamp.is_all_of(DType::I8);
         Footprint::new()
             .require(is_float || matches!(self.dtype, DType::I8 | DType::I16), "rings of this type")
             .require(product(&[self.batch, filters, self.memory]) > 0, "empty rings")
@@ -54,7 +55,7 @@ impl Svdf {
             .update(self.dtype, product(&[self.batch, filters, self.memory]))
             .update(DType::U32, 1)
             .write(if is_float { DType::F32 } else { DType::I8 }, product(&[self.batch, self.units]))
-            .with_form(self.dtype.form() | unrolled << 8 | ((self.rank == 1) as u64) << 16)
+            .with_form(self.dtype.form() | unrolled << 8 | ((self.rank == 1) as u64) << 16 | (attenuates as u64) << 17)
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
@@ -62,8 +63,11 @@ impl Svdf {
         if (FORM >> 8) as u8 != 0 {
             step.memory = u32::from((FORM >> 8) as u8);
         }
-        if FORM >> 16 != 0 {
+        if FORM >> 16 & 1 != 0 {
             step.rank = 1;
+        }
+        if FORM >> 17 != 0 {
+            (step.multiplier, step.clamp) = (step.multiplier.attenuating(), step.clamp.or_all_of::<i8>(true));
         }
         match step.dtype.unless_fixed(FORM) {
             DType::I8 => step.integer::<i8>(operands),
@@ -97,20 +101,23 @@ impl Svdf {
         position.set(0, newest as u32)?;
 
         let (features, rings, output) = (features.view::<T>()?, rings.view_mut::<T>()?, output.view_mut::<Y>()?);
-        let (weights, bias) = (weights.view::<T>()?.skip(memory - 1 - newest)?, bias.view::<Sum>()?);
-        for (filter, feature) in features.iter().enumerate() {
-            rings.set(filter * memory + newest, store(feature))?;
-        }
-        let mut rings = *rings;
+        let (weights, bias, rank) = (weights.view::<T>()?, bias.view::<Sum>()?, self.rank as usize);
+        let (units, filters) = (bias.len(), bias.len() * rank);
         for set in 0..self.batch as usize {
-            let (output, mut start) = (output.slice(set * bias.len(), bias.len())?, 0);
-            for (unit, mut sum) in bias.iter().enumerate() {
-                for _ in 0..self.rank {
-                    let pairs = rings.slice(0, memory)?.iter().zip(weights.slice(start, memory)?.iter());
-                    sum = pairs.fold(sum, |sum, (x, weight)| accumulate(sum, x, weight));
-                    (rings, start) = (rings.skip(memory)?, start + 2 * memory);
+            let features = features.slice(set * filters, filters)?.blocks(rank).0;
+            let rings = rings.slice(set * filters * memory, filters * memory)?.blocks(rank * memory).0;
+            let operands = features.zip(rings).zip(weights.blocks(2 * rank * memory).0).zip(bias.iter());
+            for ((((features, rings), weights), mut sum), to) in
+                operands.zip(output.slice(set * units, units)?.blocks(1).0)
+            {
+                for filter in 0..rank {
+                    let ring = rings.slice(filter * memory, memory)?;
+                    ring.set(newest, store(features.get(filter)?))?;
+                    let weights = weights.slice((2 * filter + 1) * memory - 1 - newest, memory)?;
+                    sum = ring.iter().zip(weights.iter()).fold(sum, |sum, (x, weight)| accumulate(sum, x, weight));
                 }
-                output.set(unit, finish(sum))?;
+                to.set(0, finish(sum))?;
+                stay_rolled();
             }
         }
         Ok(())

@@ -59,11 +59,14 @@ impl Reduce {
             .read(self.dtype, self.lanes.elements(self.lanes.depth))
             .in_place()
             .write(self.dtype, self.lanes.elements(1))
-            .with_form(self.reduction.form() | self.dtype.form() << 8)
+            .with_form(self.reduction.form() | self.dtype.form() << 8 | ((self.lanes.inner == 1) as u64) << 16)
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         let (operands, reduction) = (call.operands()?, call.reduction.unless_fixed(FORM));
+        // Where each lane is contiguous, a linked model needs only the loop for that.
+        let call =
+            Self { lanes: Lanes { inner: if FORM >> 16 != 0 { 1 } else { call.lanes.inner }, ..call.lanes }, ..*call };
         match (call.dtype.unless_fixed(FORM >> 8), reduction) {
             (DType::I8, _) => call.integers::<i8>(operands, reduction),
             (DType::U8, _) => call.integers::<u8>(operands, reduction),

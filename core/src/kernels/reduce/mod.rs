@@ -51,7 +51,7 @@ impl Lanes {
 }
 
 /// Scales a sum to a stored value. It rounds as [`Multiplier::apply`] does, but saturates where that wraps.
-#[inline]
+#[inline(always)]
 fn requantize<T: Stored>(sum: i32, multiplier: Multiplier, zero_point: i32) -> T {
     let raised = if multiplier.shift > 0 { saturating_shift_left(sum, multiplier.shift as u32) } else { sum };
     let scaled = Multiplier { shift: multiplier.shift.min(0), ..multiplier }.apply(raised).saturating_add(zero_point);

@@ -8,10 +8,10 @@ pub use float::{FloatSoftmax, Likelihood};
 pub use log::LogSoftmax;
 pub use wide::WideSoftmax;
 
-use super::{DType, Stored};
+use super::{DType, Multiplier, Stored, lanes::stay_rolled};
 use crate::{
     Fault,
-    math::{doubling_high_multiply, reciprocal, rounding_shift_right},
+    math::reciprocal,
     schedule::{Bytes, Call, Footprint, View, ViewMut, product},
     tensor::Scalar,
 };
@@ -60,14 +60,18 @@ impl Softmax {
     fn normalise<Y: Stored>(&self, [input, table, output]: [Bytes<'_>; 3]) -> Result<(), Fault> {
         let (table, bits) = (table.view::<i32>()?, 8 * size_of::<Y>() as i32);
         for_each_run::<i8, Y>(self.rows, self.depth, [input, output], |row, output| {
-            let greatest = row.iter().max().unwrap_or(0);
-            let exponentials = row.iter().map(|x| table.get(greatest.abs_diff(x).into()).unwrap_or(0));
+            let row = row.iter().map(i32::from).inspect(|_| stay_rolled());
+            let greatest = row.clone().fold(i32::MIN, i32::max);
+            let exponentials = row.map(|x| table.get(greatest.wrapping_sub(x) as usize).unwrap_or(0));
             let (scale, shift) = reciprocal(sum_of(exponentials.clone()), SUM_BITS as i32);
-            output.assign(exponentials.map(|exponential| {
-                let share =
-                    rounding_shift_right(doubling_high_multiply(scale, exponential), (shift + 31 - bits) as u32);
-                Y::narrow(share.clamp(0, (1 << bits) - 1) - (1 << (bits - 1)))
-            }));
+            let share = Multiplier { mantissa: scale & i32::MAX, shift: bits - 31 - shift };
+            if !share.attenuates() {
+                // Each share of so large a sum rounds to nothing.
+                return output.fill(Y::narrow(-1 << (bits - 1)));
+            }
+            let level =
+                |exponential: i32| share.apply(exponential & i32::MAX).clamp(0, (1 << bits) - 1) - (1 << (bits - 1));
+            output.assign(exponentials.map(|exponential| Y::narrow(level(exponential))));
         })
     }
 }
@@ -75,7 +79,8 @@ impl Softmax {
 /// The sum of exponentials that have 31 fractional bits, with [`SUM_BITS`] integer bits.
 #[inline(always)]
 fn sum_of(exponentials: impl Iterator<Item = i32>) -> i32 {
-    exponentials.fold(0, |sum, exponential| sum.saturating_add(rounding_shift_right(exponential, SUM_BITS)))
+    let rounded = |exponential: i32| u64::from((exponential as u32).wrapping_add(1 << (SUM_BITS - 1)) >> SUM_BITS);
+    exponentials.map(rounded).sum::<u64>().try_into().unwrap_or(i32::MAX)
 }
 
 /// Calls `visit` with each of `rows` runs of `depth` elements, in the input and in the output.

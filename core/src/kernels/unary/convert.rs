@@ -5,8 +5,8 @@ use half::{bf16, f16};
 use super::map;
 use crate::{
     Fault,
-    kernels::{Clamp, DType, Multiplier},
-    schedule::{Bytes, Call, Footprint},
+    kernels::{Clamp, DType, Multiplier, Stored},
+    schedule::{Bytes, Call, Footprint, GENERAL},
     tensor::{Quantization, Scalar},
 };
 
@@ -81,7 +81,40 @@ impl Convert {
             .read(self.from, self.count)
             .overlap(Some(growth.saturating_mul(self.count)))
             .write(self.to, self.count)
-            .with_form(self.conversion.form() | self.from.form() << 8 | self.to.form() << 16)
+            .with_form(
+                self.conversion.form()
+                    | self.from.form() << 8
+                    | self.to.form() << 16
+                    | (self.spans_output() as u64) << 24,
+            )
+    }
+
+    /// Whether results take all of a signed type that holds the zero point, with a scale from 2^-64 to 2^64.
+    const fn spans_output(&self) -> bool {
+        let holds_zero = self.clamp.min <= self.zero_point && self.zero_point <= self.clamp.max;
+        self.clamp.is_all_of(self.to) && holds_zero && matches!(self.scale >> 23, 63..191)
+    }
+
+    #[inline(always)]
+    fn is_ordinary<const FORM: u64>(&self) -> bool {
+        if FORM == GENERAL { self.spans_output() } else { FORM >> 24 != 0 }
+    }
+
+    /// Multiplies by the reciprocal of the scale, and divides only where the product is too near a tie to tell.
+    ///
+    /// A product that does not saturate is at most 2^24 in fixed point. Rounding the reciprocal, the product and the
+    /// true quotient, and then cutting to a whole number, each move it by at most one.
+    #[inline(always)]
+    fn quantize<Y: Stored>(&self, operands: [Bytes<'_>; 2]) -> Result<(), Fault> {
+        const MARGIN: i32 = 8;
+        let (bits, clamp) = (24 - 8 * size_of::<Y>() as u32, self.clamp.or_all_of::<Y>(true));
+        let quantization = Quantization::new(f32::from_bits(self.scale), self.zero_point);
+        let (factor, offset) = ((1 << bits) as f32 / quantization.scale, (self.zero_point << bits) + (1 << (bits - 1)));
+        map(operands, |x: f32| {
+            let fixed = ((x * factor) as i32).clamp(-1 << 29, (1 << 29) - 1) + offset + MARGIN;
+            let is_near_tie = fixed & ((1 << bits) - 2 * MARGIN) == 0;
+            Y::narrow(if is_near_tie { clamp.integer(divide(quantization, x)) } else { clamp.integer(fixed >> bits) })
+        })
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
@@ -89,7 +122,8 @@ impl Convert {
         let (this, operands) = (*call, call.operands()?);
         match this.kind::<FORM>() {
             // Most quantised models with float inputs and outputs begin and end with these.
-            kind @ (Quantize, F32, I8) => map(operands, |x: i32| this.apply(kind, x.into()) as i8),
+            (Quantize, F32, I8) if this.is_ordinary::<FORM>() => this.quantize::<i8>(operands),
+            (Quantize, F32, I16) if this.is_ordinary::<FORM>() => this.quantize::<i16>(operands),
             kind @ (Dequantize, I8, F32) => map(operands, |x: i8| this.apply(kind, x.into()) as i32),
             (_, from, _) => match from.size() {
                 1 => this.read::<FORM, i8>(operands),
@@ -143,6 +177,12 @@ impl Convert {
             }
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn divide(quantization: Quantization, real: f32) -> i32 {
+    quantization.quantize(real)
 }
 
 #[inline(always)]

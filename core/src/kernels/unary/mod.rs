@@ -36,11 +36,16 @@ impl Lookup {
         let [input, table, output] = call.operands()?;
         let table = table.view::<u8>()?.slice(0, 256)?;
         let entry = |byte: u8| table.get(byte.into()).unwrap_or(0);
-        // Eight at a time spreads the cost of the loop, and lets the loads follow each other.
-        let (blocks, into) = (input.view::<[u8; 8]>()?, output.view_mut::<[u8; 8]>()?);
-        into.assign(blocks.iter().map(|block| block.map(entry)));
-        let done = 8 * blocks.len();
-        output.view_mut()?.skip(done)?.assign(input.view()?.skip(done)?.iter().map(entry));
+        let ((blocks, rest), (into, last)) = (input.view::<u8>()?.blocks(8), output.view_mut()?.blocks(8));
+        for (block, to) in blocks.zip(into) {
+            for (from, to) in block.blocks(4).0.zip(to.blocks(4).0) {
+                // Loads that follow each other take a cycle each.
+                let bytes = [from.get(0)?, from.get(1)?, from.get(2)?, from.get(3)?];
+                let results = [entry(bytes[0]), entry(bytes[1]), entry(bytes[2]), entry(bytes[3])];
+                to.assign((0..4).map(|lane| results[lane]));
+            }
+        }
+        last.assign(rest.iter().map(entry));
         Ok(())
     }
 }
