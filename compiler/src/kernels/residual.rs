@@ -44,7 +44,8 @@ fn fused(layer: &Call, sum: &Call) -> Option<Call> {
     let (gemm, add) = (*layer.kernel::<Gemm>().filter(|gemm| GemmAdd::takes(gemm))?, sum.kernel::<Add>()?);
     let (window, side) = (gemm.patches.window, sum.slots[..2].iter().position(|slot| *slot == layer.slots[4])?);
     let (elements, other, output) = (window.output_extent(gemm.channels), sum.slots[1 - side], sum.slots[2]);
-    let is_dense = window.pixels() * gemm.channels == elements && add.counts == [1, 1, 1, elements];
+    let is_one_row = add.counts == [1, 1, 1, elements] && add.strides.iter().all(|strides| strides[3] == 1);
+    let is_dense = window.pixels() * gemm.channels == elements && is_one_row;
     let saturates = add.clamp == Clamp { min: i8::MIN.into(), max: i8::MAX.into() } && add.shift == GemmAdd::SHIFT;
     // Parts of one buffer have their places already, which need not suit one step that uses both.
     let is_apart = output.buffer != layer.slots[0].buffer && output.buffer != other.buffer;
