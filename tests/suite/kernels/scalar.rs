@@ -8,11 +8,11 @@ use tinwork_compiler::{
     operators::{Activation, FullyConnected, Padding},
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere, on_host},
+    differential::{Trial, everywhere, on_host, on_linked_firmware},
     layers::{ConvLayer, pick, single},
 };
 
-/// One core for each set of tiles. The Cortex-M3 runs those of the Cortex-M0+.
+/// One core for each set of tiles. The Cortex-M3 takes some from each.
 const CORES: [Core; 2] = [Core::M0Plus, Core::Rv32];
 
 fn trial(rng: &mut Rng, layer: &ConvLayer, core: Core) -> Trial {
@@ -117,4 +117,13 @@ fn random_depthwise_layers_match_the_plain_kernel() {
         assert_eq!(kinds.len(), 8, "the layers reach only {kinds:?}");
         everywhere(&trials, 12);
     }
+}
+
+#[test]
+fn the_m3_matches_the_plain_kernel() {
+    let mut rng = Rng::with_seed(14);
+    let layers: Vec<_> = (0..12).map(|_| ConvLayer::random(&mut rng)).collect();
+    let trials: Vec<_> = layers.iter().map(|layer| trial(&mut rng, layer, Core::M3)).collect();
+    assert!(trials.iter().filter(|trial| trial.steps::<ScalarGemm>().next().is_some()).count() > 6);
+    on_linked_firmware(&trials);
 }

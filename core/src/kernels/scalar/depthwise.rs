@@ -2,11 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use super::{QuickScale, square};
+use super::{QuickScale, loops, scale::Pixel, square};
 use crate::{
     Fault,
-    kernels::{DType, Levels, Runs, Window},
-    schedule::{Call, Footprint, GENERAL, extent, product},
+    kernels::{DType, Levels, Window},
+    schedule::{Call, Footprint, GENERAL, ViewMut, extent, product},
 };
 
 crate::choice! {
@@ -48,9 +48,9 @@ crate::record! {
 
 crate::kernel!(ScalarDepthwise, "depthwise_i8_scalar", version 1);
 
-/// The operands of a step, from some channel of some position on.
+/// The operands of a step.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor {
+pub(super) struct Operands {
     pub input: *const i8,
     pub weights: *const i8,
     pub bias: *const i32,
@@ -58,12 +58,46 @@ pub(super) struct Cursor {
     pub output: *mut i8,
 }
 
-impl Cursor {
-    /// Moves on to the next output channel, whose weights are `weights` further on, but not to the next input channel.
+/// Some evenly spaced taps of a pixel, and the sums of the channels that are still to take them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Run {
+    /// Bytes from one tap to the next, in the values and in the weights.
+    pitch: usize,
+    weight_pitch: usize,
+    zero_point: i32,
+    /// Where the sums of whole quads end.
+    pub sums_end: *mut i32,
+    pub sums: *mut i32,
+    /// Where the weights of the tap after the last would be.
+    weights_end: *const i8,
+    pub values: *const i8,
+    weights: *const i8,
+}
+
+impl Run {
+    /// Adds to the next `COUNT` sums, from as many input channels, and moves on in all but the values.
+    ///
+    /// # Safety
+    ///
+    /// Those channels exist.
     #[inline(always)]
-    pub fn advance(&mut self, weights: usize, scale_pitch: u32) {
-        (self.weights, self.bias) = (self.weights.wrapping_add(weights), self.bias.wrapping_add(1));
-        (self.scale, self.output) = (self.scale.wrapping_add(scale_pitch as usize), self.output.wrapping_add(1));
+    pub unsafe fn add<const COUNT: usize, const CENTRES: bool>(&mut self) {
+        let (mut values, mut weights, zero_point) = (self.values, self.weights, self.zero_point * i32::from(CENTRES));
+        // SAFETY: the caller vouches for these channels.
+        unsafe {
+            let mut sums = self.sums.cast::<[i32; COUNT]>().read();
+            while weights != self.weights_end {
+                for (channel, sum) in sums.iter_mut().enumerate() {
+                    let value = i32::from(values.add(channel).read()).wrapping_sub(zero_point);
+                    *sum = sum.wrapping_add(value.wrapping_mul(weights.add(channel).read().into()));
+                }
+                (values, weights) = (values.wrapping_add(self.pitch), weights.wrapping_add(self.weight_pitch));
+            }
+            self.sums.cast::<[i32; COUNT]>().write(sums);
+        }
+        self.sums = self.sums.wrapping_add(COUNT);
+        (self.weights, self.weights_end) = (self.weights.wrapping_add(COUNT), self.weights_end.wrapping_add(COUNT));
     }
 }
 
@@ -86,12 +120,8 @@ impl Sweep {
 }
 
 impl ScalarDepthwise {
-    pub(super) const fn outputs(&self) -> u32 {
-        self.channels.saturating_mul(self.copies)
-    }
-
     const fn footprint(&self) -> Footprint {
-        let (window, outputs) = (&self.window, self.outputs());
+        let (window, outputs) = (&self.window, self.channels.saturating_mul(self.copies));
         let is_square = matches!(self.sweep, Sweep::Square | Sweep::StridedSquare);
         Footprint::new()
             .require(window.is_valid() && outputs > 0, "an empty window")
@@ -101,28 +131,29 @@ impl ScalarDepthwise {
             .read(DType::I8, product(&[outputs, window.taps()]))
             .read(DType::I32, outputs)
             .read(DType::I32, product(&[extent(&[(outputs, self.scale_pitch)]), QuickScale::WORDS]))
-            .scratch(DType::I32, if is_square { window.columns.output } else { 0 })
+            .scratch(DType::I32, if is_square { window.columns.output } else { outputs })
             .write(DType::I8, window.output_extent(outputs))
             .with_form(self.sweep.form() | ((self.copies == 1) as u64) << 8)
     }
 
     fn run<const FORM: u64>(call: Call<'_, Self>) -> Result<(), Fault> {
         let [input, weights, biases, scales, scratch, output] = call.operands()?;
-        let start = Cursor {
+        let start = Operands {
             input: input.view()?.as_ptr(),
             weights: weights.view()?.as_ptr(),
             bias: biases.view()?.as_ptr(),
             scale: scales.view()?.as_ptr(),
             output: output.view_mut()?.as_mut_ptr(),
         };
+        let sums = scratch.view_mut()?;
         let is_single = if FORM == GENERAL { call.copies == 1 } else { FORM >> 8 != 0 };
         // SAFETY: these are the step's operands, and its footprint says that the sweep suits its window.
         unsafe {
             match call.sweep.unless_fixed(FORM) {
-                Sweep::Square => square::run::<1>(&call, start, scratch.view_mut()?.as_mut_ptr()),
-                Sweep::StridedSquare => square::run::<2>(&call, start, scratch.view_mut()?.as_mut_ptr()),
-                Sweep::Pixels => call.pixels::<false>(start, is_single)?,
-                Sweep::PaddedPixels => call.pixels::<true>(start, is_single)?,
+                Sweep::Square => square::run::<1>(&call, start, sums.as_mut_ptr()),
+                Sweep::StridedSquare => square::run::<2>(&call, start, sums.as_mut_ptr()),
+                Sweep::Pixels => call.pixels::<false>(start, sums, is_single)?,
+                Sweep::PaddedPixels => call.pixels::<true>(start, sums, is_single)?,
             }
         }
         Ok(())
@@ -130,60 +161,56 @@ impl ScalarDepthwise {
 
     /// # Safety
     ///
-    /// `start` holds the step's operands.
+    /// `start` and `sums` are the step's operands.
     #[inline(always)]
-    unsafe fn pixels<const CENTRES: bool>(&self, start: Cursor, is_single: bool) -> Result<(), Fault> {
-        let quads = if is_single { self.channels / 4 } else { 0 };
+    unsafe fn pixels<const CENTRES: bool>(
+        &self,
+        start: Operands,
+        sums: ViewMut<'_, i32>,
+        is_single: bool,
+    ) -> Result<(), Fault> {
+        let (outputs, in_quads) = (sums.len(), if is_single { self.channels as usize & !3 } else { 0 });
         self.window.for_each_patch(|pixel, patch| {
             let runs = patch.runs();
-            let mut at = Cursor {
-                input: start.input.wrapping_add(runs.start as usize),
-                weights: start.weights.wrapping_add(runs.first_tap.wrapping_mul(self.outputs()) as usize),
-                output: start.output.wrapping_add(pixel),
-                ..start
-            };
-            // SAFETY: the footprint covers every channel of each tap that a patch visits, and of each output.
-            unsafe {
-                for _ in 0..quads {
-                    self.compute::<4, CENTRES>(&runs, &mut at);
-                    at.input = at.input.wrapping_add(4);
+            let mut values = start.input.wrapping_add(runs.start as usize);
+            let mut weights = start.weights.wrapping_add((runs.first_tap as usize).wrapping_mul(outputs));
+            sums.fill(0);
+            for _ in 0..if runs.length > 0 { runs.count } else { 0 } {
+                let run = |first: usize| Run {
+                    pitch: runs.pitch as usize,
+                    weight_pitch: outputs,
+                    zero_point: self.input_zero_point,
+                    sums_end: sums.as_mut_ptr().wrapping_add(in_quads),
+                    sums: sums.as_mut_ptr().wrapping_add(first),
+                    weights_end: weights.wrapping_add(first + runs.length as usize * outputs),
+                    values: values.wrapping_add(first),
+                    weights: weights.wrapping_add(first),
+                };
+                // SAFETY: the footprint covers every channel of each tap that a patch visits.
+                unsafe {
+                    if in_quads > 0 {
+                        loops::add_quads::<CENTRES>(&run(0));
+                    }
+                    let mut rest = run(in_quads);
+                    for _ in in_quads..self.channels as usize {
+                        (0..self.copies).for_each(|_| rest.add::<1, CENTRES>());
+                        rest.values = rest.values.wrapping_add(1);
+                    }
                 }
-                for _ in 4 * quads..self.channels {
-                    (0..self.copies).for_each(|_| self.compute::<1, CENTRES>(&runs, &mut at));
-                    at.input = at.input.wrapping_add(1);
-                }
+                values = values.wrapping_add(runs.run_pitch as usize);
+                weights = weights.wrapping_add(outputs * self.window.columns.taps as usize);
             }
+            let pixel = Pixel {
+                sums: sums.as_ptr(),
+                end: sums.as_ptr().wrapping_add(outputs),
+                biases: start.bias,
+                scales: start.scale,
+                output: start.output.wrapping_add(pixel),
+                scale_pitch: self.scale_pitch as usize,
+            };
+            // SAFETY: the footprint covers every channel of each output.
+            unsafe { pixel.finish(&self.levels) };
             Ok(())
         })
-    }
-
-    /// Writes the next `COUNT` output channels of a pixel, from as many input channels.
-    ///
-    /// # Safety
-    ///
-    /// Those channels exist, and the cursor is at the first tap of `runs`.
-    #[inline(always)]
-    unsafe fn compute<const COUNT: usize, const CENTRES: bool>(&self, runs: &Runs, at: &mut Cursor) {
-        let (tap_pitch, zero_point) = (self.outputs() as usize, if CENTRES { self.input_zero_point } else { 0 });
-        let (mut sums, mut row, mut filter_row) = ([0_i32; COUNT], at.input, at.weights);
-        // SAFETY: the caller vouches for these channels.
-        unsafe {
-            for _ in 0..runs.count {
-                let (mut values, mut weights) = (row, filter_row);
-                for _ in 0..runs.length {
-                    for (channel, sum) in sums.iter_mut().enumerate() {
-                        let value = i32::from(values.add(channel).read()).wrapping_sub(zero_point);
-                        *sum = sum.wrapping_add(value.wrapping_mul(weights.add(channel).read().into()));
-                    }
-                    (values, weights) = (values.wrapping_add(runs.pitch as usize), weights.wrapping_add(tap_pitch));
-                }
-                row = row.wrapping_add(runs.run_pitch as usize);
-                filter_row = filter_row.wrapping_add(tap_pitch.wrapping_mul(self.window.columns.taps as usize));
-            }
-            for sum in sums {
-                at.output.write((*at.scale).apply(sum.wrapping_add(at.bias.read()), &self.levels));
-                at.advance(1, self.scale_pitch);
-            }
-        }
     }
 }

@@ -7,7 +7,8 @@
 use super::{
     Bundling, QuickScale, ScalarGemm,
     bundling::{separate_bytes, separate_spread},
-    scale::Column,
+    loops,
+    scale::{Column, Pixel},
 };
 use crate::{
     Fault,
@@ -118,7 +119,7 @@ pub(super) fn run<const IS_SPREAD: bool, const IS_LINE: bool>(
                     unsafe {
                         if IS_SPREAD {
                             (work.starts, stored, chunk.weights) = (stored, stored.add(5), panel);
-                            spread(stored.cast(), panel.cast(), (rows * width) as usize);
+                            loops::spread(stored.cast(), panel.cast(), (rows * width) as usize);
                         }
                         if IS_LINE {
                             (work.input, work.weights) = (line.add(done as usize), chunk.weights);
@@ -168,7 +169,7 @@ unsafe fn multiply<const IS_SPREAD: bool>(
     let (Window { rows, columns }, depth) = (&gemm.patches.window, gemm.patches.depth);
     let bundling = if IS_SPREAD { Bundling::Spread } else { Bundling::Bytes };
     // Columns before this one have no padding on their right.
-    let room = (columns.input + columns.padding).checked_sub(columns.reach());
+    let room = (columns.input + columns.padding).checked_sub((columns.taps - 1) * columns.dilation + 1);
     let unpadded = room.and_then(|room| room.checked_div(columns.stride)).map_or(0, |last| last + 1);
     let row_pitch = rows.dilation.wrapping_mul(rows.input_pitch);
     let (mut y, mut x, mut left) = (block.row, block.column, block.pixels);
@@ -218,17 +219,6 @@ unsafe fn start_only<const IS_SPREAD: bool>(work: &Work) {
     }
 }
 
-/// # Safety
-///
-/// Both pointers are aligned and good for `count` elements.
-#[inline(never)]
-unsafe fn spread(stored: *const [i8; GROUP], panel: *mut [i32; 5], count: usize) {
-    for at in 0..count {
-        // SAFETY: the caller vouches for the element.
-        unsafe { panel.add(at).write(Bundling::spread(core::array::from_fn(|lane| (*stored.add(at))[lane].into()))) };
-    }
-}
-
 /// Turns each pixel's words into eight sums, which it stores or adds to those of earlier chunks.
 ///
 /// # Safety
@@ -268,11 +258,7 @@ pub(super) unsafe fn finish(gemm: &ScalarGemm, group: &Group) {
     // SAFETY: the caller vouches for each channel of the group.
     unsafe {
         if pixels == 1 {
-            while sums != end {
-                output.write((*scales).apply(sums.read().wrapping_add(biases.read()), levels));
-                (sums, biases, output) = (sums.add(1), biases.add(1), output.add(1));
-                scales = scales.add(gemm.scale_pitch as usize);
-            }
+            return Pixel { sums, end, biases, scales, output, scale_pitch: gemm.scale_pitch as usize }.finish(levels);
         }
         while sums != end {
             let end = sums.wrapping_add(pixels * GROUP);

@@ -9,9 +9,13 @@ mod gemm;
 #[cfg(not(target_arch = "arm"))]
 mod portable;
 mod scale;
+#[cfg(short_multiply)]
+mod short;
 mod square;
 #[cfg(target_arch = "arm")]
 mod thumb;
+#[cfg(not(short_multiply))]
+mod wide;
 
 pub use bundling::Bundling;
 pub use depthwise::{ScalarDepthwise, Sweep};
@@ -19,5 +23,9 @@ pub use gemm::ScalarGemm;
 #[cfg(not(target_arch = "arm"))]
 use portable as isa;
 pub use scale::QuickScale;
+#[cfg(short_multiply)]
+use short as loops;
 #[cfg(target_arch = "arm")]
 use thumb as isa;
+#[cfg(not(short_multiply))]
+use wide as loops;

@@ -1,4 +1,4 @@
-//! The innermost loops in Rust, which are also those of RISC-V.
+//! The innermost loops in Rust. RISC-V runs them too, but for spread lanes it takes most pixels in threes.
 
 #![allow(unsafe_code)]
 
@@ -14,91 +14,106 @@ pub(super) fn tile<const FORM: u64>(is_spread: bool, _zero_point: i32) -> Tile {
     if is_spread { spread_tile } else { byte_tile }
 }
 
-/// Three pixels share each load of weights, which takes every register that RISC-V has.
 unsafe extern "C" fn spread_tile(work: &Work) {
-    let (mut input, mut words) = (work.input, work.words);
     // SAFETY: these are the work's pixels.
     unsafe {
-        while words != work.words_end {
-            let is_triple = work.words_end.offset_from_unsigned(words) >= 15;
-            let pixels = if is_triple { sum::<3, 5>(work, input, words) } else { sum::<1, 5>(work, input, words) };
-            (input, words) = (input.wrapping_add(work.pixel_pitch.wrapping_mul(pixels)), words.add(5 * pixels));
+        let (pixels, mut done) = (work.words_end.offset_from_unsigned(work.words) / 5, 0);
+        if cfg!(all(target_arch = "riscv32", target_feature = "m")) && pixels >= 3 {
+            done = pixels / 3 * 3;
+            #[cfg(all(target_arch = "riscv32", target_feature = "m"))]
+            triples(work, work.words.add(5 * done));
         }
+        (done..pixels).for_each(|pixel| sum::<5>(work, pixel));
     }
 }
 
 unsafe extern "C" fn byte_tile(work: &Work) {
-    let (mut input, mut words) = (work.input, work.words);
-    while words != work.words_end {
-        // SAFETY: this is one of the work's pixels.
-        unsafe { sum::<1, 7>(work, input, words) };
-        (input, words) = (input.wrapping_add(work.pixel_pitch), words.wrapping_add(7));
-    }
+    // SAFETY: these are the work's pixels.
+    unsafe { (0..work.words_end.offset_from_unsigned(work.words) / 7).for_each(|pixel| sum::<7>(work, pixel)) }
 }
 
-/// Writes the `WORDS` words of each of `PIXELS` pixels, and returns how many pixels that is.
+/// Three pixels share each load of weights, which takes every register that there is.
 ///
 /// # Safety
 ///
-/// As for a [`Tile`], of whose pixels these are some.
-#[inline(always)]
-unsafe fn sum<const PIXELS: usize, const WORDS: usize>(work: &Work, input: *const i8, words: *mut u32) -> usize {
+/// As for a [`Tile`] whose words end at `end`, after a multiple of three pixels.
+#[cfg(all(target_arch = "riscv32", target_feature = "m"))]
+#[unsafe(naked)]
+unsafe extern "C" fn triples(work: &Work, end: *mut u32) {
+    use core::mem::offset_of;
+    core::arch::naked_asm!(
+        include_str!("triples.s"),
+        input = const offset_of!(Work, input),
+        weights = const offset_of!(Work, weights),
+        words = const offset_of!(Work, words),
+        pixel_pitch = const offset_of!(Work, pixel_pitch),
+        starts = const offset_of!(Work, starts),
+        rows = const offset_of!(Work, rows),
+        length = const offset_of!(Work, length),
+        input_gap = const offset_of!(Work, input_gap),
+        weight_gap = const offset_of!(Work, weight_gap),
+        zero_point = const offset_of!(Work, zero_point),
+    )
+}
+
+/// Writes the `WORDS` words of one pixel.
+///
+/// # Safety
+///
+/// As for a [`Tile`], of whose pixels this is one.
+#[inline(never)]
+unsafe fn sum<const WORDS: usize>(work: &Work, pixel: usize) {
     let bundling = if WORDS == Bundling::Spread.sum_words() { Bundling::Spread } else { Bundling::Bytes };
-    let mut inputs: [_; PIXELS] = core::array::from_fn(|at| input.wrapping_add(at.wrapping_mul(work.pixel_pitch)));
-    let (mut weights, zero_point) = (work.weights, work.zero_point);
+    let (mut input, mut weights) = (work.input.wrapping_add(pixel.wrapping_mul(work.pixel_pitch)), work.weights);
     // SAFETY: the caller vouches for the starts, the values, their weights and the words.
     unsafe {
         let mut sums =
-            [if bundling == Bundling::Spread { work.starts.cast::<[u32; WORDS]>().read() } else { [0; WORDS] }; PIXELS];
+            if bundling == Bundling::Spread { work.starts.cast::<[u32; WORDS]>().read() } else { [0; WORDS] };
         for _ in 0..work.rows {
-            let end = weights.add(work.length * bundling.step_words());
-            let whole = weights.add((work.length & !3) * bundling.step_words());
-            while weights != whole {
-                step(&mut sums, inputs, weights, 0, zero_point);
-                step(&mut sums, inputs, weights, 1, zero_point);
-                step(&mut sums, inputs, weights, 2, zero_point);
-                step(&mut sums, inputs, weights, 3, zero_point);
-                (inputs, weights) = (inputs.map(|input| input.add(4)), weights.add(4 * bundling.step_words()));
+            let (whole, end) = (input.add(work.length & !3), input.add(work.length));
+            while input != whole {
+                step(&mut sums, input, weights, 0, work.zero_point);
+                step(&mut sums, input, weights, 1, work.zero_point);
+                step(&mut sums, input, weights, 2, work.zero_point);
+                step(&mut sums, input, weights, 3, work.zero_point);
+                (input, weights) = (input.add(4), weights.add(4 * bundling.step_words()));
             }
-            while weights != end {
-                step(&mut sums, inputs, weights, 0, zero_point);
-                (inputs, weights) = (inputs.map(|input| input.add(1)), weights.add(bundling.step_words()));
+            while input != end {
+                step(&mut sums, input, weights, 0, work.zero_point);
+                (input, weights) = (input.add(1), weights.add(bundling.step_words()));
             }
-            inputs = inputs.map(|input| input.wrapping_add(work.input_gap));
-            weights = weights.wrapping_byte_add(work.weight_gap);
+            (input, weights) = (input.wrapping_add(work.input_gap), weights.wrapping_byte_add(work.weight_gap));
         }
-        words.cast::<[[u32; WORDS]; PIXELS]>().write(sums);
+        work.words.cast::<[u32; WORDS]>().add(pixel).write(sums);
     }
-    PIXELS
 }
 
 /// # Safety
 ///
-/// Element `at` of each input is readable, and so are its weights.
+/// Value `at` is readable, and so are its weights.
 #[inline(always)]
-unsafe fn step<const PIXELS: usize, const WORDS: usize>(
-    sums: &mut [[u32; WORDS]; PIXELS],
-    inputs: [*const i8; PIXELS],
+unsafe fn step<const WORDS: usize>(
+    sums: &mut [u32; WORDS],
+    input: *const i8,
     weights: *const u32,
     at: usize,
     zero_point: i32,
 ) {
-    // SAFETY: the caller vouches for the element's weights.
-    let factors: [u32; WORDS] = core::array::from_fn(|word| unsafe {
-        match word {
-            _ if WORDS == Bundling::Spread.sum_words() => weights.add(WORDS * at + word).read(),
-            6 => 1,
-            _ => byte_factors(weights.add(2 * at + word / 3).read())[word % 3],
-        }
-    });
-    for pixel in 0..PIXELS {
-        // SAFETY: the caller vouches for the element.
-        let value = i32::from(unsafe { inputs[pixel].add(at).read() });
-        if value != zero_point {
-            for (sum, factor) in sums[pixel].iter_mut().zip(factors) {
-                *sum = sum.wrapping_add(factor.wrapping_mul(value.wrapping_sub(zero_point) as u32));
+    // SAFETY: the caller vouches for the value.
+    let value = i32::from(unsafe { input.add(at).read() });
+    if value == zero_point {
+        return;
+    }
+    for (word, sum) in sums.iter_mut().enumerate() {
+        // SAFETY: the caller vouches for the value's weights.
+        let factor = unsafe {
+            match word {
+                _ if WORDS == Bundling::Spread.sum_words() => weights.add(WORDS * at + word).read(),
+                6 => 1,
+                _ => byte_factors(weights.add(2 * at + word / 3).read())[word % 3],
             }
-        }
+        };
+        *sum = sum.wrapping_add(factor.wrapping_mul(value.wrapping_sub(zero_point) as u32));
     }
 }
 

@@ -51,12 +51,6 @@ impl QuickScale {
         let line = (position as u32).wrapping_mul(self.slope).wrapping_add(self.offset);
         (line << 8 >= self.doubt).then_some((line >> 24) as i8)
     }
-
-    /// The result.
-    #[inline(always)]
-    pub(super) fn apply(&self, position: i32, levels: &Levels) -> i8 {
-        self.quick(position, levels).unwrap_or_else(|| self.exact(position, levels) as i8)
-    }
 }
 
 /// The sums of one channel, and where their results go.
@@ -92,5 +86,64 @@ impl Column<'_> {
                 }
             }
         }
+    }
+}
+
+/// The sums of some neighbouring channels of one pixel, with their constants and where their results go.
+#[derive(Clone, Copy)]
+pub(super) struct Pixel {
+    pub sums: *const i32,
+    pub end: *const i32,
+    pub biases: *const i32,
+    pub scales: *const QuickScale,
+    pub output: *mut i8,
+    pub scale_pitch: usize,
+}
+
+impl Pixel {
+    /// Writes every result.
+    ///
+    /// # Safety
+    ///
+    /// Each channel's sum and constants are readable, and its result writable.
+    #[inline(always)]
+    pub unsafe fn finish(mut self, levels: &Levels) {
+        // SAFETY: the caller vouches for all that is left of the pixel.
+        unsafe {
+            while self.finish_until_doubt(levels) {
+                self.write((*self.scales).exact(self.position(), levels) as i8);
+            }
+        }
+    }
+
+    /// Says whether it stopped at a result that is in doubt. A loop with no call in it keeps more in registers.
+    #[inline(never)]
+    unsafe fn finish_until_doubt(&mut self, levels: &Levels) -> bool {
+        let mut rest = *self;
+        // SAFETY: as for `finish`.
+        unsafe {
+            while rest.sums != rest.end {
+                let Some(result) = (*rest.scales).quick(rest.position(), levels) else {
+                    *self = rest;
+                    return true;
+                };
+                rest.write(result);
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    unsafe fn position(&self) -> i32 {
+        // SAFETY: as for `finish`, and a channel is left.
+        unsafe { self.sums.read().wrapping_add(self.biases.read()) }
+    }
+
+    #[inline(always)]
+    unsafe fn write(&mut self, result: i8) {
+        // SAFETY: as for `finish`, and a channel is left.
+        unsafe { self.output.write(result) };
+        (self.sums, self.biases) = (self.sums.wrapping_add(1), self.biases.wrapping_add(1));
+        (self.scales, self.output) = (self.scales.wrapping_add(self.scale_pitch), self.output.wrapping_add(1));
     }
 }

@@ -1,4 +1,4 @@
-//! The innermost loops in the instructions of Armv6-M, which are as fast as any on a Cortex-M3 too. The optimiser keeps
+//! The innermost loops in the instructions of Armv6-M, which suit a Cortex-M3 too. The optimiser keeps
 //! no sums in the high registers, and these do.
 
 #![allow(unsafe_code)]
@@ -38,6 +38,7 @@ unsafe extern "C" fn multiply<const FORM: u64>(work: &Work) {
     naked_asm!(
         include_str!("tile.s"),
         is_spread = const matches!(Bundling::Spread.unless_fixed(FORM), Bundling::Spread) as u8,
+        is_m3 = const cfg!(not(any(short_multiply, arm_dsp))) as u8,
         is_any = const (FORM & ANY != 0) as u8,
         zero_point = const (FORM >> 8) as i8,
     )

@@ -15,21 +15,30 @@
 .set .Lweight_gap, 36
 .set .Lzero_point, 40
 .set .Lrows_left, 44
+// Whether a value is found modulo 256, which leaves one instruction to those that are not skipped.
+.set .Lwraps, {is_any} == 0 && {is_m3} == 0 && {zero_point} == -128
+.if {is_m3}
+.cpu cortex-m3
+.endif
 
 // Sets the zero flag if the value adds nothing.
 .macro value at
+  .if {is_m3}
+    ldrsb r7, [r6, #\at]
+  .elseif .Lwraps
     ldrb r7, [r6, #\at]
+  .else
+    ldrb r7, [r6, #\at]
+    sxtb r7, r7
+  .endif
   .if {is_any}
     ldr r0, [sp, #.Lzero_point]
-    sxtb r7, r7
     subs r7, r7, r0
-  .elseif {zero_point} == -128
+  .elseif .Lwraps
     subs r7, #128
   .elseif {zero_point} < 0
-    sxtb r7, r7
     adds r7, #-({zero_point})
   .else
-    sxtb r7, r7
     subs r7, #{zero_point}
   .endif
 .endm
@@ -48,7 +57,7 @@
 .endm
 
 .macro products
-  .if {is_any} == 0 && {zero_point} == -128
+  .if .Lwraps
     uxtb r7, r7
   .endif
   .if {is_spread}
