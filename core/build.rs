@@ -15,6 +15,12 @@ fn main() {
         println!("cargo::rustc-cfg=short_multiply");
     }
 
+    // Every target that is none of the microcontrollers runs the images of `Core::Host`.
+    println!("cargo::rustc-check-cfg=cfg(host)");
+    if !["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8m", "riscv32"].iter().any(|family| target.starts_with(family)) {
+        println!("cargo::rustc-cfg=host");
+    }
+
     // The DSP extension is part of Armv7E-M. On Armv8-M Mainline it is optional, and naming the core vouches for it.
     println!("cargo::rustc-check-cfg=cfg(arm_dsp)");
     if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") {

@@ -2,10 +2,13 @@
 
 use std::ops::{Deref, DerefMut};
 
-use tinwork::schedule::ALIGNMENT;
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
-/// Bytes on the heap that start at a multiple of [`ALIGNMENT`], as images, arenas and state must.
+/// The bytes in a line of a host's cache. A vector that lies across two takes twice as long to load.
+pub(crate) const CACHE_LINE: usize = 64;
+
+/// Bytes on the heap that start at a multiple of [`ALIGNMENT`](tinwork::schedule::ALIGNMENT), as images, arenas and
+/// state must.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AlignedBytes {
     blocks: Vec<Block>,
@@ -13,13 +16,13 @@ pub struct AlignedBytes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
-#[repr(C, align(16))]
-struct Block([u8; ALIGNMENT]);
+#[repr(C, align(64))]
+struct Block([u8; CACHE_LINE]);
 
 impl AlignedBytes {
     /// `len` zeros.
     pub fn zeroed(len: usize) -> Self {
-        Self { blocks: vec![Block::new_zeroed(); len.div_ceil(ALIGNMENT)], len }
+        Self { blocks: vec![Block::new_zeroed(); len.div_ceil(CACHE_LINE)], len }
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn assemble(
     options: &Options,
 ) -> Result<Compiled> {
     routines.push(reset(options, &mut buffers)?);
-    let layout = plan::place(&routines, &buffers)?;
+    let layout = plan::place(&routines, &buffers, options.settings.core)?;
     let (mut steps, mut functions) = (Vec::new(), Vec::new());
     for (position, routine) in routines.iter().enumerate() {
         let schedule = append_steps(&mut steps, routine, &layout, &buffers);

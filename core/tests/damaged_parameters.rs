@@ -127,6 +127,22 @@ const WINOGRAD: Winograd = Winograd {
     clamp: BYTES,
 };
 
+const VECTOR: VectorConv = VectorConv {
+    limit: InstructionSet::Avx512Vnni,
+    mixing: Mixing::Dense,
+    window: WINDOW,
+    depth: 4,
+    copies: 1,
+    channels: 8,
+    input_zero_point: 0,
+    levels: Levels { zero_point: 0, clamp: BYTES },
+};
+const VECTORS: [VectorConv; 3] = [
+    VECTOR,
+    VectorConv { channels: 52, ..VECTOR },
+    VectorConv { mixing: Mixing::Depthwise, copies: 2, channels: 20, ..VECTOR },
+];
+
 fn mend_gemm(gemm: &mut Gemm) -> bool {
     (gemm.steps, gemm.direct_groups) = (Gemm::steps_for(&gemm.patches), gemm.direct_groups_for());
     gemm.patches.window.pixels() <= MOST_PIXELS
@@ -153,5 +169,6 @@ survive! {
     scan: Scan,
     square_root: SquareRoot,
     taper: Taper,
+    vector_conv: VectorConv = (VECTORS, |layer| layer.window.pixels() <= MOST_PIXELS),
     winograd: Winograd = ([WINOGRAD], |layer| layer.window.pixels() <= MOST_PIXELS),
 }

@@ -12,7 +12,7 @@ use tinwork::{
 };
 use zerocopy::{Immutable, IntoBytes};
 
-use crate::{Action, AlignedBytes, Compiled, CompiledPort, CompiledStep, VERSION};
+use crate::{Action, AlignedBytes, Compiled, CompiledPort, CompiledStep, Core, VERSION, aligned::CACHE_LINE};
 
 pub(crate) fn image(compiled: &Compiled) -> AlignedBytes {
     let mut writer = Writer { bytes: vec![0; size_of::<Header>()], written: HashMap::new() };
@@ -42,7 +42,8 @@ pub(crate) fn image(compiled: &Compiled) -> AlignedBytes {
         functions: writer.table(&functions),
         ports: writer.table(&ports),
         steps: writer.table(&steps),
-        constants_offset: writer.append(&compiled.constants, ALIGNMENT),
+        constants_offset: writer
+            .append(&compiled.constants, if compiled.settings.core == Core::Host { CACHE_LINE } else { ALIGNMENT }),
     };
     let mut image = AlignedBytes::from(writer.bytes.as_slice());
     image[..size_of::<Header>()].copy_from_slice(header.as_bytes());

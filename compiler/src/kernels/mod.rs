@@ -18,6 +18,7 @@ pub(crate) mod requantize;
 pub(crate) mod requests;
 mod residual;
 mod scalar;
+mod vector;
 mod winograd;
 
 use std::collections::BTreeSet;
@@ -51,6 +52,7 @@ const FAMILIES: &[Family] = &[
     gemm::offer,
     pointwise::offer,
     scalar::offer,
+    vector::offer,
     winograd::offer,
 ];
 

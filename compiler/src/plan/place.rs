@@ -16,7 +16,7 @@ use super::{
     lifetimes::{Lifetime, lifetimes},
     task::Use,
 };
-use crate::{Result, ensure};
+use crate::{Core, Result, aligned::CACHE_LINE, ensure};
 
 /// Words are loaded fastest from a multiple of this, whatever a footprint requires.
 const MIN_ALIGNMENT: usize = 4;
@@ -55,11 +55,12 @@ impl Layout {
 }
 
 /// Places the buffers of routines that never run at the same time, and so share the arena.
-pub(crate) fn place(routines: &[Routine], buffers: &Buffers) -> Result<Layout> {
+pub(crate) fn place(routines: &[Routine], buffers: &Buffers, core: Core) -> Result<Layout> {
     let mut alignments: BTreeMap<BufferId, usize> = BTreeMap::new();
     let mut align = |buffer, alignment: usize| {
         let needed = alignments.entry(buffer).or_insert(MIN_ALIGNMENT);
-        *needed = alignment.max(*needed);
+        // On a host, what asks for the most is read as vectors.
+        *needed = if core == Core::Host && alignment == ALIGNMENT { CACHE_LINE } else { alignment.max(*needed) };
     };
     for routine in routines {
         routine.inputs.iter().chain(&routine.outputs).for_each(|port| align(port.slot.buffer, port.dtype.size()));

@@ -26,6 +26,8 @@ mod signal;
 mod sizes;
 mod softmax;
 mod unary;
+#[cfg(host)]
+mod vector;
 mod walk;
 mod window;
 mod winograd;
@@ -51,6 +53,8 @@ pub use signal::*;
 pub use sizes::*;
 pub use softmax::*;
 pub use unary::*;
+#[cfg(host)]
+pub use vector::*;
 pub use walk::*;
 pub use window::*;
 pub use winograd::*;
@@ -61,6 +65,9 @@ pub use crate::{math::Multiplier, tensor::DType};
 /// Every built-in kernel.
 #[rustfmt::skip]
 pub static ALL: KernelSet = KernelSet::new(&[
+    // Each step looks its kernel up, and these take so little time that the search would show.
+    #[cfg(host)] Entry::of::<VectorAdd>(),
+    #[cfg(host)] Entry::of::<VectorConv>(),
     Entry::of::<Bilinear>(),
     Entry::of::<AutoScale>(),
     Entry::of::<Add>(),

@@ -96,6 +96,16 @@ impl<T: Copy> View<'_, T> {
         Ok(Self { start: unsafe { self.start.add(start) }, len, borrow: PhantomData })
     }
 
+    /// A copy of the first `N` elements, or defaults if there are fewer. In a `Result`, bytes would not load as a vector.
+    #[inline(always)]
+    pub fn array<const N: usize>(self) -> [T; N]
+    where
+        T: Default,
+    {
+        // SAFETY: there are enough elements, and an array is aligned as they are.
+        if N <= self.len { unsafe { self.start.cast().read() } } else { [T::default(); N] }
+    }
+
     /// The elements from `start` on.
     #[inline(always)]
     pub fn skip(self, start: usize) -> Result<Self, Fault> {

@@ -10,5 +10,6 @@ mod integers;
 mod pointwise;
 mod pool;
 mod scalar;
+mod vector;
 mod windows;
 mod winograd;

@@ -43,7 +43,7 @@ impl Add {
         Pairs { counts: &self.counts, strides: self.strides.each_ref() }
     }
 
-    const fn footprint(&self) -> Footprint {
+    pub(in crate::kernels) const fn footprint(&self) -> Footprint {
         let form = self.clamp.is_all_of(DType::I8) as u64 | (self.shift as u8 as u64) << 8;
         self.pairs().blocked_footprint(DType::I8, form).require(self.shift < 32, "a shift out of range")
     }
