@@ -87,7 +87,7 @@ fn transposes_cancel_across_elementwise_operators() {
         let rectified = b.relu(shifted, Relu::default())?;
         transpose(b, rectified, &[0, 2, 3, 1])
     });
-    assert_eq!(left, ["add", "lookup"]);
+    assert_eq!(left, ["add"]);
 }
 
 #[test]
