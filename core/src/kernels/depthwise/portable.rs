@@ -43,7 +43,7 @@ pub(super) fn row<const FORM: u64>(row: &Row<'_>) -> Result<(), Fault> {
             let mut sum = record.get(0)? as i32;
             for (piece, tap) in (0..row.pieces).flat_map(|piece| (0..2 * pairs).map(move |tap| (piece, tap))) {
                 let weights = record.get((1 + (row.skipped + piece) * pairs.div_ceil(2) + tap / 4) as usize)?;
-                let weight = weights.to_le_bytes()[[0, 2, 1, 3][tap as usize % 4]] as i8;
+                let weight = (weights >> [0, 16, 8, 24][tap as usize % 4]) as i8;
                 let column = x * columns.stride + tap;
                 let pair = row.values.get((piece * row.piece_pitch + column / 2) as usize)?;
                 let value = (pair.get(channel).ok_or(Fault::OutOfBounds)? >> (column % 2 * 16)) as i16;
