@@ -28,7 +28,7 @@ pub struct Model {
     /// What to favour when speed and memory pull apart [default: speed]
     #[arg(long, value_name = "GOAL", value_parser = goal(), help_heading = "Compiling")]
     optimize: Option<Optimize>,
-    /// Fail if the model needs more RAM than this
+    /// Take the fastest schedule that fits in this much RAM, or fail
     #[arg(long, value_name = "BYTES", help_heading = "Compiling")]
     ram: Option<usize>,
     /// Approximate float functions such as exp and tanh, which is faster

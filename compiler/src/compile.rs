@@ -2,20 +2,20 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use tinwork::schedule::{Flow, FlowKind, Operand, Schedule};
+use tinwork::schedule::{ALIGNMENT, Flow, FlowKind, Operand, Schedule};
 
 use crate::{
-    Action, AlignedBytes, Compiled, CompiledFunction, CompiledPort, CompiledStep, Error, Graph, Options, Result, emit,
-    ensure,
+    Action, AlignedBytes, Compiled, CompiledFunction, CompiledPort, CompiledStep, Error, Graph, Optimize, Options,
+    Result, emit, ensure,
     graph::Constant,
     kernels, passes,
-    plan::{self, Buffers, Dense, Layout, Lowering, Routine, Work},
+    plan::{self, Budget, Buffers, Dense, Layout, Lowering, Routine, Work},
 };
 
 /// Compiles `graph`. The same graph and options always give the same bytes.
 pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
     ensure!(!graph.functions.is_empty(), "the graph has no function");
-    let (mut buffers, mut routines) = (Buffers::default(), Vec::new());
+    let (mut buffers, mut plain) = (Buffers::default(), Vec::new());
     for (position, function) in graph.functions.iter().enumerate() {
         ensure!(graph.position(function.name())? == position, "two functions are called {:?}", function.name());
         let mut routine = Lowering::function(options, &mut buffers, &passes::simplify(function, options)?)?;
@@ -23,9 +23,9 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
         if !options.settings.plain {
             plan::stream_in_place(&mut routine, &mut buffers)?;
         }
-        kernels::choose(&mut routine, &mut buffers, options)?;
-        routines.push(routine);
+        plain.push(routine);
     }
+    let routines = choose(&plain, &mut buffers, options)?;
     let compiled = assemble(graph, routines, buffers, options)?;
     kernels::requests::check(&compiled)?;
     match options.settings.ram {
@@ -35,6 +35,22 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled> {
         }
         _ => Ok(compiled),
     }
+}
+
+/// Gives routines of plain calls their kernels: the fastest that leave the arena about as it is, unless RAM is limited or
+/// favoured.
+fn choose(plain: &[Routine], buffers: &mut Buffers, options: &Options) -> Result<Vec<Routine>> {
+    let (settings, mut usual, mut for_speed) = (&options.settings, plain.to_vec(), options.clone());
+    for_speed.settings.optimize = Optimize::Speed;
+    usual.iter_mut().try_for_each(|routine| kernels::choose(routine, buffers, &for_speed))?;
+    if settings.plain || settings.ram.is_none() && settings.optimize == Optimize::Speed {
+        return Ok(usual);
+    }
+    let reset = reset(options, buffers)?;
+    let state = plan::place(&[&usual[..], &[reset]].concat(), buffers, settings.core)?.limits.state as usize;
+    let granule = if state > 0 { ALIGNMENT } else { 1 };
+    let budget = Budget { state, arena: settings.ram.map(|ram| ram.saturating_sub(state) / granule * granule) };
+    plain.iter().zip(usual).map(|(plain, usual)| plan::fit(plain, usual, budget, buffers, options)).collect()
 }
 
 /// Places and packs routines, which are those of the graph's functions if it has any.

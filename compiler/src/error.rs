@@ -23,9 +23,9 @@ pub enum Error {
     #[error("{}", list(.0))]
     Nodes(Vec<NodeError>),
     /// The model needs more RAM than it may have.
-    #[error("the model needs {need} bytes of RAM, {} more than the {limit} allowed; its peak is at `{peak}`", need - limit)]
+    #[error("the model needs at least {need} bytes of RAM, {} more than the {limit} allowed; its peak is at `{peak}`", need - limit)]
     DoesNotFit {
-        /// The bytes of arena and state that it needs.
+        /// The bytes of arena and state of its smallest schedule.
         need: usize,
         /// The bytes allowed.
         limit: usize,

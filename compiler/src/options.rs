@@ -13,7 +13,7 @@ pub enum Optimize {
     /// The fewest cycles.
     #[default]
     Speed,
-    /// The smallest arena.
+    /// The least product of RAM and cycles: memory is saved for as long as each percent costs less than one of speed.
     Ram,
 }
 
@@ -24,7 +24,7 @@ pub struct Settings {
     pub core: Core,
     /// What to favour.
     pub optimize: Optimize,
-    /// The most bytes that arena and state may take together.
+    /// The most bytes that arena and state may take together. The fastest schedule that fits is chosen.
     pub ram: Option<usize>,
     /// Uses only plain kernels and rewrites nothing: the reference that everything else is compared with.
     pub plain: bool,

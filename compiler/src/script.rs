@@ -37,6 +37,7 @@ pub struct Build {
     labels: Option<PathBuf>,
     function: Option<String>,
     core: Option<Core>,
+    section: Option<String>,
     options: Options,
     /// These override the settings that an archive stores.
     changes: Vec<Setting>,
@@ -49,7 +50,16 @@ impl Build {
     }
 
     fn new(name: String, model: Model) -> Self {
-        Self { name, model, labels: None, function: None, core: None, options: Core::Host.into(), changes: Vec::new() }
+        Self {
+            name,
+            model,
+            labels: None,
+            function: None,
+            core: None,
+            section: None,
+            options: Core::Host.into(),
+            changes: Vec::new(),
+        }
     }
 
     /// Names the module, in place of the model's file name.
@@ -72,12 +82,17 @@ impl Build {
         Self { core: Some(core), ..self }
     }
 
+    /// Puts the weights in the link section of this name, which the firmware's linker script must place.
+    pub fn weights_section(self, name: &str) -> Self {
+        Self { section: Some(name.into()), ..self }
+    }
+
     /// Says what to favour.
     pub fn optimize(self, optimize: Optimize) -> Self {
         self.set(Setting::Optimize(optimize))
     }
 
-    /// Fails the build if the model needs more RAM than this.
+    /// Takes the fastest schedule that fits in this much RAM, and fails the build if none does.
     pub fn ram(self, bytes: usize) -> Self {
         self.set(Setting::Ram(bytes))
     }
@@ -133,7 +148,7 @@ impl Build {
         self.options.settings.extend(self.changes);
         let compiled = compile(&graph, &self.options)?;
         compiled.explanation().for_each(|line| println!("cargo::warning={line}"));
-        let module = emit::rust(&compiled, &format!("{name}.bin"));
+        let module = emit::rust_in_section(&compiled, &format!("{name}.bin"), self.section.as_deref());
         for (extension, bytes) in [("rs", module.source.as_bytes()), ("bin", &module.constants)] {
             let path = out.join(name).with_extension(extension);
             fs::write(&path, bytes).map_err(Error::file(&path))?;

@@ -21,8 +21,13 @@ macro_rules! include_model {
     };
 }
 
+/// The most stack that a run of a linked model takes with the built-in kernels, in a release build. No buffer whose size
+/// depends on the model lies on the stack.
+pub const MAX_STACK_BYTES: usize = 1280;
+
 /// `N` aligned bytes for a model to work in.
 #[derive(Clone)]
+#[repr(transparent)]
 pub struct Arena<const N: usize>(Aligned<[u8; N]>);
 
 impl<const N: usize> Default for Arena<N> {
@@ -50,6 +55,28 @@ impl<const N: usize> Arena<N> {
         &mut self.0.0
     }
 
+    /// The first `M` bytes as an arena, so that models can take turns in the arena of the largest. It does not compile
+    /// unless they fit.
+    ///
+    /// ```
+    /// # mod wake { pub type Arena = tinwork::linked::Arena<4096>; }
+    /// # mod vision { pub type Arena = tinwork::linked::Arena<32768>; }
+    /// use tinwork::linked::{Arena, largest};
+    ///
+    /// let mut shared = Arena::<{ largest(&[wake::Arena::SIZE, vision::Arena::SIZE]) }>::new();
+    /// let arena: &mut wake::Arena = shared.lend();
+    /// arena.bytes_mut()[0] = 7;
+    /// let arena: &mut vision::Arena = shared.lend();
+    /// assert_eq!(arena.bytes()[0], 7);
+    /// ```
+    #[allow(unsafe_code)]
+    pub const fn lend<const M: usize>(&mut self) -> &mut Arena<M> {
+        const { assert!(M <= N, "the arena is too small for the model") };
+        const { assert!(M.is_multiple_of(ALIGNMENT), "the size of a lent arena must be a multiple of 16") };
+        // SAFETY: an `Arena<M>` is as aligned as this one and, with no padding, just `M` of its initialised bytes.
+        unsafe { &mut *core::ptr::from_mut(self).cast() }
+    }
+
     /// The value at `OFFSET`. It does not compile unless the value fits there.
     #[allow(unsafe_code)]
     pub const fn at<T: FromBytes + IntoBytes + Copy, const OFFSET: usize>(&self) -> &T {
@@ -69,6 +96,17 @@ impl<const N: usize> Arena<N> {
     const fn assert_holds<T>(offset: usize) {
         assert!(offset + size_of::<T>() <= N, "the arena is too small for the model");
         assert!(align_of::<T>() <= ALIGNMENT && offset.is_multiple_of(align_of::<T>()));
+    }
+}
+
+/// The largest of some sizes, for an arena that several models share.
+pub const fn largest(sizes: &[usize]) -> usize {
+    match sizes {
+        [] => 0,
+        [first, rest @ ..] => {
+            let other = largest(rest);
+            if *first > other { *first } else { other }
+        }
     }
 }
 
@@ -120,7 +158,10 @@ pub fn execute_traced<const N: usize>(
 
 #[inline(always)]
 fn memory<'a>(program: &'a impl Program, ram: &'a mut [u8], step: u32) -> Result<Memory<'a>, RunError> {
-    let (arena, state) = ram.split_at_mut_checked(program.about().limits.arena as usize).unwrap_or_default();
+    let limits = program.about().limits;
+    let (arena, rest) = ram.split_at_mut_checked(limits.arena as usize).unwrap_or_default();
+    // What follows the state only fills the arena up, and without a state it is not aligned.
+    let state = rest.get_mut(..limits.state as usize).unwrap_or_default();
     Memory::new(program.constants(), state, arena).map_err(|fault| RunError { step, fault })
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use serde::Serialize;
 use tinwork::schedule::Region;
-use tinwork_compiler::{Compiled, CompiledFunction, CompiledPort, plan::Placement};
+use tinwork_compiler::{Action, Compiled, CompiledFunction, CompiledPort, CompiledStep, plan::Placement};
 
 /// A compiled program. Sizes are in bytes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,6 +25,8 @@ pub struct Inspection {
     pub flash: usize,
     /// The weights and tables in the image.
     pub constants: usize,
+    /// The parameters and operands of all steps, as a linked model stores them.
+    pub records: usize,
     /// The step during which the most of the arena is in use.
     pub peak: Option<StepName>,
     /// The functions. The first is the default.
@@ -129,11 +131,20 @@ impl Inspection {
             state: compiled.limits.state,
             flash: compiled.image.len(),
             constants: compiled.constants.len(),
+            records: compiled.steps.iter().map(record_bytes).sum(),
             peak: compiled.peak().map(|step| StepName::new(compiled, step)),
             functions: compiled.functions.iter().map(|function| Function::new(compiled, function)).collect(),
             memory,
         }
     }
+}
+
+fn record_bytes(step: &CompiledStep) -> usize {
+    let parameters = match &step.action {
+        Action::Call { kernel, .. } => kernel.bytes().len(),
+        Action::Flow(flow) => size_of_val(flow),
+    };
+    parameters + size_of_val(step.operands.as_slice())
 }
 
 impl Function {

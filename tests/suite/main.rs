@@ -14,6 +14,7 @@ mod operators;
 mod plans;
 mod precision;
 mod simulator;
+mod stack;
 mod tflite_files;
 mod tuning;
 

@@ -55,7 +55,8 @@ impl Inspect {
 }
 
 fn summary(report: &mut Report, inspection: &Inspection) {
-    let [ram, flash, constants] = [inspection.ram, inspection.flash, inspection.constants].map(grouped);
+    let [ram, flash, constants, records] =
+        [inspection.ram, inspection.flash, inspection.constants, inspection.records].map(grouped);
     let [arena, state] = [inspection.arena, inspection.state].map(grouped);
     let metadata: Vec<_> = inspection.metadata.keys().map(String::as_str).collect();
     let peak = inspection.peak.as_ref().map(|peak| format!("step {}, `{}`", peak.step, peak.label));
@@ -66,7 +67,9 @@ fn summary(report: &mut Report, inspection: &Inspection) {
         ["peak".into(), peak.unwrap_or_default()],
         [
             "flash".into(),
-            format!("{flash} bytes as an image, of which {constants} are constants; kernel code is extra"),
+            format!(
+                "{flash} bytes as an image, of which {constants} are constants and {records} steps; kernel code is extra"
+            ),
         ],
     ];
     report.table(b"<<", rows.into_iter().filter(|[_, value]| !value.is_empty()));

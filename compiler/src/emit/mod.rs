@@ -4,4 +4,4 @@ mod image;
 mod rust;
 
 pub(crate) use image::image;
-pub use rust::{RustModule, rust};
+pub use rust::{RustModule, rust, rust_in_section};

@@ -23,6 +23,7 @@ mod winograd;
 
 use std::collections::BTreeSet;
 
+pub(crate) use decide::Menu;
 use tinwork::{
     Core,
     schedule::{Access, Kernel},
@@ -64,18 +65,8 @@ pub(crate) fn choose(routine: &mut Routine, buffers: &mut Buffers, options: &Opt
             routine.tasks.push(Task { origin, work });
             continue;
         };
-        let mut choice = Choice {
-            plain,
-            spare,
-            settings: &options.settings,
-            buffers,
-            label: &origin.name,
-            allowed: BTreeSet::from([KernelOption::TraceSpans, KernelOption::Verbose]),
-            variants: Vec::new(),
-            notes: Vec::new(),
-        };
-        FAMILIES.iter().for_each(|family| family(&mut choice));
-        let calls = choice.decide();
+        let menu = Choice::of(plain, spare, &options.settings, &origin.name, buffers).menu();
+        let calls = menu.pick(menu.cheapest());
         routine.tasks.extend(calls.into_iter().map(|call| Task { origin: origin.clone(), work: Work::Call(call) }));
     }
     residual::fuse(routine, buffers, &options.settings);
@@ -107,7 +98,16 @@ struct Choice<'a> {
     notes: Vec<String>,
 }
 
-impl Choice<'_> {
+impl<'a> Choice<'a> {
+    /// A plain call, with all that the families offer for it.
+    fn of(plain: Call, spare: Spare, settings: &'a Settings, label: &'a str, buffers: &'a mut Buffers) -> Self {
+        let allowed = BTreeSet::from([KernelOption::TraceSpans, KernelOption::Verbose]);
+        let mut choice =
+            Self { plain, spare, settings, buffers, label, allowed, variants: Vec::new(), notes: Vec::new() };
+        FAMILIES.iter().for_each(|family| family(&mut choice));
+        choice
+    }
+
     /// The core to compile for, unless only plain kernels may be used.
     fn tuned_core(&self) -> Option<Core> {
         (!self.settings.plain).then_some(self.settings.core)
@@ -143,8 +143,15 @@ impl Choice<'_> {
         let (Some(input), Some(output)) = (of(Access::Read).next(), of(Access::Write).next()) else { return false };
         let shared = if self.spare.frees_input { (output.bytes - output.clearance(input)).min(input.bytes) } else { 0 };
         let allowed =
-            if self.settings.optimize == Optimize::Speed { self.spare.bytes + shared as usize + 4096 } else { 0 };
+            if self.settings.optimize == Optimize::Speed { self.spare.bytes + shared as usize + 4096 } else { 1024 };
         of(Access::Scratch).map(|span| span.bytes as usize).sum::<usize>() <= allowed
+    }
+
+    /// The first of `kernels`, which take less and less scratch, whose scratch can be spared. When RAM is favoured the
+    /// last is offered at worst, since the planner then weighs it against the other variants.
+    fn affordable<K: Kernel>(&self, kernels: impl Iterator<Item = K> + Clone) -> Option<K> {
+        let leanest = || kernels.clone().last().filter(|_| self.settings.optimize == Optimize::Ram);
+        kernels.clone().find(|kernel| self.can_spare_scratch(kernel)).or_else(leanest)
     }
 
     /// Room in the arena for what one call of a variant leaves to the next.

@@ -40,12 +40,10 @@ fn call(choice: &mut Choice<'_>, conv: &Conv, kernel: Pointwise) -> Result<Call>
     ensure!(conv.clamp == Clamp { min: i8::MIN.into(), max: i8::MAX.into() }, "its activation is narrower than int8");
     // Beyond this many threes of pixels, widening the weights costs next to nothing.
     let threes = kernel.pixels.div_ceil(3);
-    let mut kernels = (2..=threes.min(32))
+    let kernels = (2..=threes.min(32))
         .rev()
         .map(|most| Pointwise { block: threes.div_ceil(threes.div_ceil(most)).max(2), ..kernel });
-    let kernel = kernels
-        .find(|kernel| choice.can_spare_scratch(kernel))
-        .ok_or_else(|| invalid!("its scratch would make the arena larger"))?;
+    let kernel = choice.affordable(kernels).ok_or_else(|| invalid!("its scratch would make the arena larger"))?;
 
     let filters = Filter::all(choice, conv)?;
     let span = |filter: &Filter| filter.channel.sums.end() - filter.channel.sums.start();

@@ -28,8 +28,8 @@ fn call(choice: &mut Choice<'_>, conv: &Conv) -> Result<Call> {
     let with_block = |block| Winograd { window, depth, channels, input_zero_point, output_zero_point, block, clamp };
     let fours = with_block(1).patches().window.pixels().div_ceil(4);
     // Beyond sixteen patches, transforming the filters costs next to nothing.
-    let mut kernels = (1..=fours.min(4)).rev().map(|most| with_block(fours.div_ceil(fours.div_ceil(most))));
-    let kernel = kernels.find(|kernel| choice.can_spare_scratch(kernel)).ok_or_else(|| {
+    let kernels = (1..=fours.min(4)).rev().map(|most| with_block(fours.div_ceil(fours.div_ceil(most))));
+    let kernel = choice.affordable(kernels).ok_or_else(|| {
         invalid!(
             "its {} bytes of scratch would make the arena larger",
             with_block(1).scratch_bytes().iter().sum::<u32>()

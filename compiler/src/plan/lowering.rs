@@ -65,7 +65,7 @@ impl<'a> Lowering<'a> {
         let origin = Origin { name: name.into(), operator: "function".into(), location: Location::Model(name.into()) };
         let mut plan = Self { options, buffers, tasks: Vec::new(), origin: origin.into(), passes: 1, labels: 0 };
         let (inputs, outputs) = body(&mut plan)?;
-        Ok(Routine { tasks: plan.tasks, inputs, outputs })
+        Ok(Routine { tasks: plan.tasks, inputs, outputs, ..Routine::default() })
     }
 
     /// Lowers a function whose inputs and outputs are buffers of their own in the arena.

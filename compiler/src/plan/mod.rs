@@ -1,8 +1,10 @@
 //! One core's decisions about a graph: which kernels run, in what order, over which bytes.
 //!
 //! Operators add to a plan through [`Lowering`]. Copies that need not happen then become views, faster kernels replace
-//! plain ones, and every buffer gets an offset.
+//! plain ones, and every buffer gets an offset. Where RAM is short, chains of layers run in bands.
 
+mod bands;
+mod budget;
 mod evaluate;
 mod lifetimes;
 mod lowering;
@@ -15,6 +17,7 @@ mod views;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(crate) use budget::{Budget, fit};
 pub use evaluate::evaluate;
 pub(crate) use lifetimes::{Spare, spare_bytes};
 pub use lowering::{Lowering, Pass};
@@ -46,9 +49,17 @@ pub(crate) struct Routine {
     pub tasks: Vec<Task>,
     pub inputs: Vec<Dense>,
     pub outputs: Vec<Dense>,
+    /// For an output that several tasks write while they use up an input: how far before it the output must start.
+    pub leads: BTreeMap<(BufferId, BufferId), usize>,
 }
 
 impl Routine {
+    /// A label that the routine does not have, and another for each `number`.
+    fn unused_label(&self, number: usize) -> Label {
+        let labels = self.tasks.iter().map(|task| if let Work::Label(label) = task.work { label.0 } else { 0 });
+        Label(labels.max().unwrap_or(0) + 1 + number)
+    }
+
     /// For each task and for the end, the number of steps before it. A label is not a step.
     pub fn steps_before(&self) -> Vec<usize> {
         let mut counts = vec![0];

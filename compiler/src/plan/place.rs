@@ -1,12 +1,13 @@
 //! Gives every buffer an offset in its region.
 //!
 //! Buffers whose lifetimes meet must not share bytes, with one exception: a step's output may overlap an input that
-//! dies in that step, as far as the kernel's footprint allows. Buffers are placed greedily, each at the lowest offset
+//! dies in that step, as far as the kernel's footprint allows, and so may that of a chain in bands.
+//! Buffers are placed greedily, each at the lowest offset
 //! that is free, in several orders, and the smallest arena wins.
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
 };
 
 use tinwork::schedule::{ALIGNMENT, Limits, Operand, Region};
@@ -23,6 +24,9 @@ const MIN_ALIGNMENT: usize = 4;
 
 /// How many conflicts between blocks the search may look at, from each starting order.
 const SEARCH_EFFORT: usize = 50_000;
+
+/// How many sizes are tried as the least that counts as large.
+const LARGE_SIZES: usize = 8;
 
 /// Where and when a buffer lies in RAM.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,6 +153,9 @@ fn blocks(routine: &Routine, buffers: &Buffers, alignments: &BTreeMap<BufferId, 
 /// How many bytes before `other` the block must start.
 fn clearance(block: &Block, other: &Block, routine: &Routine) -> isize {
     let whole = block.bytes as isize;
+    if let Some(lead) = routine.leads.get(&(block.id, other.id)) {
+        return whole.min(*lead as isize);
+    }
     let handover = (block.life.first == other.life.last).then(|| routine.tasks.get(block.life.first.checked_sub(1)?));
     let uses = handover.flatten().map(|task| task.uses()).unwrap_or_default();
     let of = |id| uses.iter().filter(move |used| used.slot.buffer == id);
@@ -175,9 +182,18 @@ fn pack(blocks: &[Block]) -> (usize, Vec<usize>) {
     let rounds =
         (SEARCH_EFFORT / blocks.iter().map(|block| block.conflicts.len() + 1).sum::<usize>().max(1)).clamp(1, 64);
     let mut best: Option<(usize, Vec<usize>)> = None;
-    for key in orders {
+    let sorted = |key: &dyn Fn(&Block) -> (Reverse<usize>, usize)| {
         let mut order: Vec<usize> = (0..blocks.len()).collect();
         order.sort_by_key(|at| key(&blocks[*at]));
+        order
+    };
+    // Each output that lies over its input starts before it. So the large blocks go in from the last to the first, and
+    // the smaller ones, which would only add to that creep, go around them.
+    let sizes: BTreeSet<_> = blocks.iter().map(|block| block.bytes).collect();
+    let creeping = sizes.into_iter().rev().skip(1).take(LARGE_SIZES).map(|large| {
+        (sorted(&|block| (Reverse(block.bytes.min(large)), usize::MAX - block.life.last)), rounds.div_ceil(8))
+    });
+    for (mut order, rounds) in orders.iter().map(|key| (sorted(key), rounds)).chain(creeping) {
         for _ in 0..rounds {
             let mut offsets = vec![None; blocks.len()];
             for at in order.iter().copied() {

@@ -135,7 +135,8 @@ fn copied(task: &Task, bytes: usize) -> Option<[Slot; 2]> {
     (is_run && copy.counts[3] as usize * copy.dtype.size() == bytes).then(|| [call.slots[0], call.slots[1]])
 }
 
-fn copy(from: Slot, to: Slot, bytes: usize, buffers: &mut Buffers) -> Result<Call> {
+/// A copy of adjacent bytes.
+pub(super) fn copy(from: Slot, to: Slot, bytes: usize, buffers: &mut Buffers) -> Result<Call> {
     let (counts, strides) = ([1, 1, 1, bytes as u32], [0, 0, 0, 1]);
     Call::new(StridedCopy { dtype: DType::I8, counts, input: strides, output: strides }, &[from, to], 1, buffers)
 }

@@ -51,7 +51,8 @@ pub struct Span {
     pub bytes: u32,
     /// A power of two that its offset is a multiple of.
     pub alignment: u32,
-    /// An output may overlap this operand if it starts at least this many bytes earlier.
+    /// An output may overlap this operand if it starts at least this many bytes earlier. Scratch that has a lead may
+    /// itself overlap such an operand, if it starts that much earlier.
     pub lead: Option<u32>,
 }
 
@@ -122,7 +123,8 @@ impl Footprint {
         self.require(alignment.is_power_of_two() && alignment as usize <= ALIGNMENT, "an impossible alignment")
     }
 
-    /// Lets an output overlap the latest operand, provided that it starts at least `lead` bytes earlier.
+    /// Lets an output overlap the latest operand, provided that it starts at least `lead` bytes earlier. On scratch,
+    /// lets that overlap each input that an output may overlap, on the same terms.
     pub const fn overlap(mut self, lead: Option<u32>) -> Self {
         if let Some(span) = self.latest() {
             span.lead = lead;
@@ -224,8 +226,9 @@ impl Footprint {
 impl Span {
     /// How many bytes before `other` this operand must start for one step to use both.
     pub const fn clearance(&self, other: &Self) -> u32 {
-        match (self.access, other.lead) {
-            (Access::Write, Some(lead)) if lead < self.bytes => lead,
+        match (self.access, self.lead, other.access, other.lead) {
+            (.., Access::Scratch, _) => self.bytes,
+            (Access::Write, .., Some(lead)) | (Access::Scratch, Some(lead), _, Some(_)) if lead < self.bytes => lead,
             _ => self.bytes,
         }
     }

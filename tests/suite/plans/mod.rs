@@ -1,6 +1,7 @@
 //! Rewrites, views and placement change no result, and remove the steps that they are there to remove.
 
 mod indices;
+mod memory;
 mod random;
 mod reference;
 mod savings;

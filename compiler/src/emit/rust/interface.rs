@@ -13,8 +13,13 @@ const RESERVED: &str = "abstract as async await become box break const continue 
     true try type typeof unsafe unsized use virtual where while yield \
     bool core f i len new next program reset run start str tinwork u usize function input";
 
+/// The bytes in a module's `Arena`. It counts those that alignment adds, so that a larger arena can lend it.
+fn arena_size(compiled: &Compiled) -> usize {
+    compiled.ram().next_multiple_of(tinwork::schedule::ALIGNMENT)
+}
+
 pub(super) fn write(out: &mut String, compiled: &Compiled) {
-    let (ram, mut first_port) = (compiled.ram(), 0);
+    let (ram, mut first_port) = (arena_size(compiled), 0);
     emit!(
         out,
         "pub use program::Program;
@@ -245,7 +250,7 @@ impl Interface<'_> {
             pub fn start(&mut self) -> tinwork::linked::Run<'_, Program, {}, Outputs<'_>> {{
                 {defaults}tinwork::linked::Run::new(Program, self.arena, {schedule}, Outputs)
             }}",
-            self.compiled.ram()
+            arena_size(self.compiled)
         );
     }
 

@@ -7,13 +7,21 @@ use tinwork::program::CPU;
 use super::quantization;
 use crate::{Action, Compiled, CompiledPort, CompiledStep, VERSION};
 
-pub(super) fn write(out: &mut String, compiled: &Compiled, constants_file: &str, fingerprint: u32) {
+pub(super) fn write(
+    out: &mut String,
+    compiled: &Compiled,
+    constants_file: &str,
+    section: Option<&str>,
+    fingerprint: u32,
+) {
     let kernels = compiled.steps.iter().filter_map(|step| match &step.action {
         Action::Call { kernel, .. } => Some(kernel.module()).filter(|module| !module.starts_with("tinwork::")),
         Action::Flow(_) => None,
     });
     emit!(out, "\n#[allow(unused_imports, clippy::approx_constant, clippy::octal_escapes)]\nmod program {{");
     kernels.collect::<BTreeSet<_>>().iter().for_each(|module| emit!(out, "use {module}::*;"));
+    let placement = section.map(|name| format!("#[allow(unsafe_code)]\n#[unsafe(link_section = {name:?})]\n"));
+    let placement = placement.unwrap_or_default();
     let Compiled { limits, reset, settings, .. } = compiled;
     emit!(
         out,
@@ -24,7 +32,7 @@ pub(super) fn write(out: &mut String, compiled: &Compiled, constants_file: &str,
         const CORE: Core = {:?};
         const _: () = require(CORE);
         const LIMITS: Limits = {limits:?};
-        static CONSTANTS: Aligned<[u8; {}]> = Aligned(*include_bytes!({constants_file:?}));
+        {placement}static CONSTANTS: Aligned<[u8; {}]> = Aligned(*include_bytes!({constants_file:?}));
         pub(super) const RESET: Schedule = {reset:?};",
         settings.core,
         limits.constants

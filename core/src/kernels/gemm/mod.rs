@@ -179,6 +179,13 @@ impl Gemm {
         [pixels.saturating_mul(self.steps), if results > run { results } else { run }]
     }
 
+    /// One run is widened from its first value on, and never read again, so its panel can grow over it.
+    const fn scratch_lead(&self) -> Option<u32> {
+        let patches = &self.patches;
+        let is_vector = patches.window.pixels() == 1 && patches.runs() == 1 && patches.is_inside() && self.lanes == 1;
+        if is_vector { Some(patches.run_bytes()) } else { None }
+    }
+
     const fn footprint(&self) -> Footprint {
         let (window, [panel, staging]) = (&self.patches.window, self.scratch_words());
         let (input, scales) = (self.patches.dtype, self.epilogue.scale_words());
@@ -197,6 +204,7 @@ impl Gemm {
             .read(DType::U32, product(&[self.groups() + self.extra_groups(), self.epilogue.group_words(self.steps)]))
             .read(DType::I32, extent(&[(self.groups(), self.scale_pitch()), (scales, 1)]))
             .scratch(DType::U32, panel.saturating_add(staging))
+            .overlap(self.scratch_lead())
             .write(self.output, window.output_extent(self.channels))
             .with_form(Form::of(self).bits())
     }

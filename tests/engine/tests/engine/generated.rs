@@ -50,6 +50,19 @@ fn a_run_can_be_stepped_traced_awaited_and_cancelled() {
 }
 
 #[test]
+fn models_take_turns_in_one_arena() {
+    use tinwork::linked::{Arena, largest};
+
+    let mut shared = Arena::<{ largest(&[lookup::Arena::SIZE, motion::Arena::SIZE]) }>::new();
+    for _ in 0..2 {
+        assert_eq!(best(&mut motion::Model::new(shared.lend())), "still");
+        let mut model = lookup::Model::new(shared.lend());
+        *model.input() = [2];
+        assert_eq!(model.run().unwrap().output(), &[30]);
+    }
+}
+
+#[test]
 fn a_failed_run_resets_the_state() {
     let mut arena = lookup::Arena::new();
     let mut model = lookup::Model::new(&mut arena);
