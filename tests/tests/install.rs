@@ -5,9 +5,8 @@ use std::{fs, path::Path, process::Command};
 use tinwork_sim::{Array, files};
 use tinwork_tests::{project, shapes};
 
-/// The parts of the project that cargo reads to install the program.
-const CHECKOUT: [&str; 8] =
-    ["Cargo.toml", "Cargo.lock", "cli", "compiler", "core", "hal-adapters", "host-sim", "xtask"];
+/// Large folders that cargo does not read to install the program.
+const LEFT_OUT: [&str; 3] = ["target", ".git", "fixtures"];
 
 fn copy(from: &Path, to: &Path) {
     if from.is_file() {
@@ -16,7 +15,9 @@ fn copy(from: &Path, to: &Path) {
         return;
     }
     let names = fs::read_dir(from).unwrap().map(|entry| entry.unwrap().file_name());
-    names.filter(|name| name != "target").for_each(|name| copy(&from.join(&name), &to.join(&name)));
+    names
+        .filter(|name| !LEFT_OUT.iter().any(|left_out| name == left_out))
+        .for_each(|name| copy(&from.join(&name), &to.join(&name)));
 }
 
 /// Returns what the command printed on standard error.
@@ -32,9 +33,7 @@ fn firmware_needs_no_checkout() {
     let home = tempfile::tempdir().unwrap();
     let (home, shapes) = (home.path(), shapes());
     let checkout = home.join("checkout");
-    for part in CHECKOUT.into_iter().chain(["tests/Cargo.toml", "tests/src", "tests/suite"]) {
-        copy(&project(part), &checkout.join(part));
-    }
+    copy(&project(""), &checkout);
     let mut install = Command::new(env!("CARGO"));
     install.args(["install", "--path", "cli", "--debug", "--locked", "--config", "profile.dev.opt-level=0", "--root"]);
     succeed(install.arg(home).current_dir(&checkout).env("CARGO_TARGET_DIR", checkout.join("target")));
