@@ -75,6 +75,19 @@ impl Core {
             native => native,
         }
     }
+
+    /// Whether this processor runs the core's images. For Helium it is asked, which takes privileged mode.
+    pub fn runs_here(self) -> bool {
+        Self::supported().contains(&self) && (self != Self::M55 || has_helium())
+    }
+}
+
+/// Whether the processor has Helium with floats, or the build has no code that would use it.
+#[allow(unsafe_code)]
+fn has_helium() -> bool {
+    const MVFR1: *const u32 = 0xe000_ef44 as _;
+    // SAFETY: every Armv8-M Mainline processor has this read-only register.
+    !cfg!(arm_helium) || unsafe { MVFR1.read_volatile() } >> 8 & 0xf >= 2
 }
 
 impl fmt::Display for Core {

@@ -119,6 +119,16 @@ fn a_refused_program_leaves_the_emulator_working() {
     }
 }
 
+/// Both are built for one Rust target, so only the processor can say that it lacks Helium.
+#[test]
+fn an_m33_refuses_an_image_for_an_m55() {
+    let mut program = compiled(&fixture("conv_2d-f32"), Core::M55).unwrap();
+    // This gets it past the desk's own check.
+    program.settings.core = Core::M33;
+    let message = Emulator::general(Core::M33).unwrap().load(&program).err().unwrap().to_string();
+    assert!(message.contains("the image is for m55 and this device is m33"), "{message}");
+}
+
 #[test]
 fn the_example_logs_what_it_sees() {
     let mut cargo = Command::new(env!("CARGO"));

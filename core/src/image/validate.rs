@@ -36,7 +36,7 @@ pub(super) fn envelope(bytes: &[u8]) -> Result<(&Header, Core, &[u8]), LoadError
     }
     let core = Core::from_number(header.core).ok_or(LoadError::Malformed("the core"))?;
     match Core::supported() {
-        [device, ..] if !Core::supported().contains(&core) => Err(LoadError::Core { image: core, device: *device }),
+        [device, ..] if !core.runs_here() => Err(LoadError::Core { image: core, device: *device }),
         _ => Ok((header, core, bytes)),
     }
 }
