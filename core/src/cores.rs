@@ -85,7 +85,7 @@ impl Core {
 /// Whether the processor has Helium with floats, or the build has no code that would use it.
 #[allow(unsafe_code)]
 fn has_helium() -> bool {
-    const MVFR1: *const u32 = 0xe000_ef44 as _;
+    const MVFR1: *const u32 = 0xe000_ef44_usize as _;
     // SAFETY: every Armv8-M Mainline processor has this read-only register.
     !cfg!(arm_helium) || unsafe { MVFR1.read_volatile() } >> 8 & 0xf >= 2
 }

@@ -7,11 +7,8 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 /// `a * b / 2^31`, with halves rounded up, saturating.
 #[inline]
 pub const fn doubling_high_multiply(a: i32, b: i32) -> i32 {
-    if cfg!(short_multiply) {
-        return doubling_high_multiply_by_halves(a, b);
-    }
     // Only the square of the least value overflows, and no other product gives the least value.
-    let product = ((a as i64 * b as i64 + (1 << 30)) >> 31) as i32;
+    let product = wrapping_high_multiply(a, b);
     if product == i32::MIN { i32::MAX } else { product }
 }
 
@@ -24,6 +21,14 @@ const fn doubling_high_multiply_by_halves(a: i32, b: i32) -> i32 {
     let product = ((a_high * b_high + (first >> 16)) << 1).wrapping_add(second >> 15);
     // Only the square of the least number gives this.
     if product == i32::MIN { i32::MAX } else { product }
+}
+
+#[inline(always)]
+const fn wrapping_high_multiply(a: i32, b: i32) -> i32 {
+    if cfg!(short_multiply) {
+        return doubling_high_multiply_by_halves(a, b);
+    }
+    ((a as i64 * b as i64 + (1 << 30)) >> 31) as i32
 }
 
 /// `value / 2^shift`, with halves rounded away from zero.
@@ -45,13 +50,14 @@ pub const fn saturating_shift_left(value: i32, shift: u32) -> i32 {
 
 /// `1 / (1 + x)` for `x` in [0, 1), both with 31 fractional bits, by three rounds of Newton's method.
 pub const fn one_over_one_plus(x: i32) -> i32 {
-    // The estimate has 29 fractional bits, and starts on the line 48/17 - 32/17 d.
+    // The estimate has 29 fractional bits, and starts on the line 48/17 - 32/17 d. It stays within 1/17 of a
+    // value from 1 to 2, so only the last step can saturate.
     let half_denominator = ((x as i64 + (1 << 31)) / 2) as i32;
-    let mut estimate = 1_515_870_810_i32.wrapping_add(doubling_high_multiply(half_denominator, -1_010_580_540));
+    let mut estimate = 1_515_870_810_i32.wrapping_add(wrapping_high_multiply(half_denominator, -1_010_580_540));
     let mut round = 0;
     while round < 3 {
-        let error = (1_i32 << 29).wrapping_sub(doubling_high_multiply(half_denominator, estimate));
-        estimate = estimate.wrapping_add(saturating_shift_left(doubling_high_multiply(estimate, error), 2));
+        let error = (1_i32 << 29).wrapping_sub(wrapping_high_multiply(half_denominator, estimate));
+        estimate = estimate.wrapping_add(wrapping_high_multiply(estimate, error) << 2);
         round += 1;
     }
     saturating_shift_left(estimate, 1)

@@ -20,7 +20,7 @@ pub(super) fn estimate(choice: &mut Choice<'_>) {
         choice.plain().map(|it: Lookup| times(&[it.count], 4)),
         choice.plain().map(|it: Convert| times(&[it.count], conversion(it))),
         choice.plain().map(|it: Ramp| times(&[it.count], 50)),
-        choice.plain().map(|it: Sigmoid| times(&[it.count], 24)),
+        choice.plain().map(|it: Sigmoid| times(&[it.count], 28)),
         choice.plain().map(|it: Softmax| times(&[it.rows], 130 + times(&[it.depth], 42))),
         choice.plain().map(|it: WideSoftmax| times(&[it.rows], 80 + times(&[it.depth], 60))),
         (choice.plain().filter(|it: &Reduce| !it.dtype.is_float()))

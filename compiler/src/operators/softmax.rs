@@ -58,8 +58,9 @@ impl Operator for Softmax {
             let kernel = WideSoftmax { rows, depth, multiplier: Multiplier::from_real(step / (10.0 / 65535.0)) };
             return plan.call(kernel, &[input.slot, exponentials, reciprocals, output.slot]);
         }
-        let table = exponentials(exponent_scale(step));
-        let kernel = kernels::Softmax { output: output.dtype, rows, depth, entries: table.len() as u32 };
+        let mut table = exponentials(exponent_scale(step));
+        table.resize(kernels::Softmax::ENTRIES as usize, 0);
+        let kernel = kernels::Softmax { output: output.dtype, rows, depth };
         let table = plan.constant(&table);
         plan.call(kernel, &[input.slot, table, output.slot])
     }

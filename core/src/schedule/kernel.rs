@@ -102,6 +102,17 @@ impl<'a, K> Call<'a, K> {
         let operands: &[Operand; N] = self.operands.try_into().map_err(|_| Fault::OutOfBounds)?;
         self.memory.resolve_all(operands, self.pass)
     }
+
+    /// [`operands`](Self::operands) without a call, for steps so short that it would show. It takes more flash.
+    #[inline(always)]
+    pub(crate) fn operands_inline<const N: usize>(&self) -> Result<[Bytes<'a>; N], Fault> {
+        let operands: &[Operand; N] = self.operands.try_into().map_err(|_| Fault::OutOfBounds)?;
+        let mut resolved = [self.memory.resolve(&Operand::new(super::Region::Constants, 0, 0), 0)?; N];
+        for (bytes, operand) in resolved.iter_mut().zip(operands) {
+            *bytes = self.memory.resolve(operand, self.pass)?;
+        }
+        Ok(resolved)
+    }
 }
 
 impl<K> Deref for Call<'_, K> {

@@ -224,7 +224,7 @@ impl Gemm {
             residual: core::ptr::null(),
         };
         if form.is_vector == 1 {
-            driver::run_vector::<FORM>(&call, call.operands()?, &pieces)
+            driver::run_vector::<FORM>(&call, call.operands_inline()?, &pieces)
         } else {
             Self::run_blocks(&call, &pieces)
         }

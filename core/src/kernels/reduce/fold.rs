@@ -3,7 +3,7 @@
 use super::{Lanes, requantize};
 use crate::{
     Fault,
-    kernels::{DType, Multiplier, Stored},
+    kernels::{DType, Multiplier, Stored, lanes::stay_rolled},
     schedule::{Bytes, Call, Footprint, View},
     tensor::Scalar,
 };
@@ -115,13 +115,13 @@ impl Reduce {
             let (from, to) = (input.slice(outer * depth * inner, depth * inner)?, output.slice(outer * inner, inner)?);
             let blocked = inner - inner % BLOCK;
             for lane in (0..blocked).step_by(BLOCK) {
-                let sums = down(from.skip(lane)?, inner, [start; BLOCK], &accumulate);
+                let sums = down(from, inner, lane, [start; BLOCK], &accumulate)?;
                 to.skip(lane)?.assign((0..BLOCK).map(|index| finish(sums[index])));
             }
             for lane in blocked..inner {
                 let [sum] = match inner {
                     1 => [from.iter().fold(start, &accumulate)],
-                    _ => down(from.skip(lane)?, inner, [start], &accumulate),
+                    _ => down(from, inner, lane, [start], &accumulate)?,
                 };
                 to.set(lane, finish(sum))?;
             }
@@ -130,20 +130,20 @@ impl Reduce {
     }
 }
 
-/// Accumulates the first `N` elements of each of `rows`, which are `pitch` apart.
+/// Accumulates `N` elements from `first` on in each of `rows`, which are `pitch` long.
 #[inline(always)]
 fn down<T: Copy, Sum: Copy, const N: usize>(
     rows: View<'_, T>,
     pitch: usize,
+    first: usize,
     mut sums: [Sum; N],
     accumulate: impl Fn(Sum, T) -> Sum,
-) -> [Sum; N] {
-    let mut start = 0;
-    while let Ok(row) = rows.slice(start, N) {
-        for (sum, x) in sums.iter_mut().zip(row.iter()) {
+) -> Result<[Sum; N], Fault> {
+    for row in rows.blocks(pitch).0 {
+        for (sum, x) in sums.iter_mut().zip(row.slice(first, N)?.iter()) {
             *sum = accumulate(*sum, x);
         }
-        start += pitch;
+        stay_rolled();
     }
-    sums
+    Ok(sums)
 }

@@ -30,14 +30,15 @@ crate::record! {
         pub rows: u32,
         /// The values in each row.
         pub depth: u32,
-        /// Entries in the table. Greater distances count as zero.
-        pub entries: u32,
     }
 }
 
 crate::kernel!(Softmax, "softmax", version 1);
 
 impl Softmax {
+    /// The entries in the table.
+    pub const ENTRIES: u32 = 256;
+
     const fn footprint(&self) -> Footprint {
         let elements = product(&[self.rows, self.depth]);
         Footprint::new()
@@ -45,7 +46,7 @@ impl Softmax {
             .require(elements > 0, "no elements")
             .read(DType::I8, elements)
             .overlap(if self.output.size() == 1 { Some(0) } else { None })
-            .read(DType::I32, self.entries)
+            .read(DType::I32, Self::ENTRIES)
             .write(self.output, elements)
             .with_form(self.output.form())
     }
@@ -58,29 +59,37 @@ impl Softmax {
     }
 
     fn normalise<Y: Stored>(&self, [input, table, output]: [Bytes<'_>; 3]) -> Result<(), Fault> {
-        let (table, bits) = (table.view::<i32>()?, 8 * size_of::<Y>() as i32);
-        for_each_run::<i8, Y>(self.rows, self.depth, [input, output], |row, output| {
-            let row = row.iter().map(i32::from).inspect(|_| stay_rolled());
-            let greatest = row.clone().fold(i32::MIN, i32::max);
-            let exponentials = row.map(|x| table.get(greatest.wrapping_sub(x) as usize).unwrap_or(0));
-            let (scale, shift) = reciprocal(sum_of(exponentials.clone()), SUM_BITS as i32);
-            let share = Multiplier { mantissa: scale & i32::MAX, shift: bits - 31 - shift };
-            if !share.attenuates() {
-                // Each share of so large a sum rounds to nothing.
-                return output.fill(Y::narrow(-1 << (bits - 1)));
-            }
-            let level =
-                |exponential: i32| share.apply(exponential & i32::MAX).clamp(0, (1 << bits) - 1) - (1 << (bits - 1));
-            output.assign(exponentials.map(|exponential| Y::narrow(level(exponential))));
-        })
+        let table = table.view::<i32>()?.slice(0, Self::ENTRIES as usize)?;
+        for_each_run::<i8, Y>(self.rows, self.depth, [input, output], |row, output| normalise_row(row, table, output))
     }
+}
+
+#[inline(never)]
+fn normalise_row<Y: Stored>(row: View<'_, i8>, table: View<'_, i32>, output: ViewMut<'_, Y>) {
+    let (Ok(table), bits) = (table.slice(0, Softmax::ENTRIES as usize), 8 * size_of::<Y>() as i32) else { return };
+    let greatest = row.iter().fold(i32::MIN, |greatest, x| {
+        stay_rolled();
+        greatest.max(x.into())
+    });
+    let exponential = |x: i8| {
+        stay_rolled();
+        table.get(usize::from(greatest.wrapping_sub(x.into()) as u8)).unwrap_or(0)
+    };
+    let (scale, shift) = reciprocal(sum_of(row.iter().map(exponential)), SUM_BITS as i32);
+    let share = Multiplier { mantissa: scale & i32::MAX, shift: bits - 31 - shift };
+    if !share.attenuates() {
+        // Each share of so large a sum rounds to nothing.
+        return output.fill(Y::narrow(-1 << (bits - 1)));
+    }
+    let level = |x| share.apply(exponential(x) & i32::MAX).clamp(0, (1 << bits) - 1) - (1 << (bits - 1));
+    output.assign(row.iter().map(|x| Y::narrow(level(x))));
 }
 
 /// The sum of exponentials that have 31 fractional bits, with [`SUM_BITS`] integer bits.
 #[inline(always)]
 fn sum_of(exponentials: impl Iterator<Item = i32>) -> i32 {
-    let rounded = |exponential: i32| u64::from((exponential as u32).wrapping_add(1 << (SUM_BITS - 1)) >> SUM_BITS);
-    exponentials.map(rounded).sum::<u64>().try_into().unwrap_or(i32::MAX)
+    let rounded = |exponential: i32| ((exponential as u32).wrapping_add(1 << (SUM_BITS - 1)) >> SUM_BITS) as i32;
+    exponentials.fold(0, |sum, exponential| sum.saturating_add(rounded(exponential)))
 }
 
 /// Calls `visit` with each of `rows` runs of `depth` elements, in the input and in the output.
