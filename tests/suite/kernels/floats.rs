@@ -132,7 +132,7 @@ fn matrices_known_only_at_run_time_match() {
     for core in CORES {
         let trial = |depth: usize| {
             let (rows, channels) = (4 + depth % 5, 3 + depth % 7);
-            let operator = MatMul { transpose_right: depth % 3 > 0, ..Default::default() };
+            let operator = MatMul { transpose_right: !depth.is_multiple_of(3), ..Default::default() };
             let right = if operator.transpose_right { [2, channels, depth] } else { [2, depth, channels] };
             let graph = single(&operator, floats([2, rows, depth]), |builder| {
                 Ok(vec![builder.placeholder("y", floats(right))?])

@@ -162,7 +162,7 @@ impl Step<'_> {
 /// The tiles to gather at a time: enough to hide the driver, within a budget of scratch.
 fn block(patches: &Patches, channels: u32, lanes: u32, optimize: Optimize) -> u32 {
     const ENOUGH_MACS: u32 = 1 << 16;
-    let budget = if optimize == Optimize::Speed { 4096 } else { 768 };
+    let budget = if optimize == Optimize::Speed { 3328 } else { 768 };
     let tile_values = patches.elements().next_multiple_of(2).saturating_mul(lanes);
     let wanted = ENOUGH_MACS.div_ceil(tile_values.saturating_mul(channels)).min(budget / 2 / tile_values).min(48);
     let tiles = patches.window.pixels().div_ceil(lanes);
