@@ -44,7 +44,7 @@ pub struct Capacity {
 impl Capacity {
     /// This many streams, and enough work in flight to keep them busy.
     pub const fn streams(concurrency: usize) -> Self {
-        Self { concurrency, in_flight: concurrency.saturating_mul(16) }
+        Self { concurrency, in_flight: concurrency.saturating_mul(64) }
     }
 }
 
@@ -106,6 +106,8 @@ struct Board<'a> {
     /// The addresses of the contexts that streams are serving.
     busy: Vec<usize>,
     in_flight: usize,
+    /// The places still to come free before batches are told of them.
+    until_refill: usize,
     is_closed: bool,
 }
 
@@ -121,8 +123,15 @@ struct Permit<'a>(Arc<Shared<'a>>);
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        lock(&self.0.board).in_flight -= 1;
-        self.0.room.notify_one();
+        let mut board = lock(&self.0.board);
+        board.in_flight -= 1;
+        if let Some(places) = board.until_refill.checked_sub(1) {
+            board.until_refill = places;
+            if places == 0 {
+                drop(board);
+                self.0.room.notify_all();
+            }
+        }
     }
 }
 
@@ -176,13 +185,26 @@ impl<'a> Pool<'a> {
     ) -> Vec<Result<R, Error>> {
         let submit = |request| {
             let ((sender, receiver), read) = (oneshot::channel(), read.clone());
-            let board = self.shared.room.wait_while(lock(&self.shared.board), |board| board.in_flight >= self.limit);
-            let board = board.unwrap_or_else(PoisonError::into_inner);
-            self.accept(board, request, move |result| drop(sender.send(result.and_then(read))));
+            self.accept(self.wait_for_room(), request, move |result| drop(sender.send(result.and_then(read))));
             Reply(receiver)
         };
         let replies: Vec<_> = requests.into_iter().map(submit).collect();
-        replies.into_iter().map(Reply::wait).collect()
+        // Waiting for the last one first wakes this thread once or twice, not once for each.
+        let mut results: Vec<_> = replies.into_iter().rev().map(Reply::wait).collect();
+        results.reverse();
+        results
+    }
+
+    /// Waking a thread costs about as much as a small model's run, so this sleeps until most places have come free.
+    fn wait_for_room(&self) -> MutexGuard<'_, Board<'a>> {
+        let mut board = lock(&self.shared.board);
+        while board.in_flight >= self.limit {
+            if board.until_refill == 0 {
+                board.until_refill = self.limit - self.limit / 4;
+            }
+            board = self.shared.room.wait(board).unwrap_or_else(PoisonError::into_inner);
+        }
+        board
     }
 
     fn accept<'p: 'a, P: Program + Sync, I: Inputs + Send + 'a>(
