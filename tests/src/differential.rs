@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use tinwork_compiler::{Action, Compiled, Core, DType, Graph, Options, compile, graph::TensorType, plan::AnyKernel};
+use tinwork_compiler::{
+    Action, Compiled, Core, DType, Graph, Optimize, Options, compile, graph::TensorType, plan::AnyKernel,
+};
 use tinwork_sim::{Runner, Simulator, qemu::Emulator};
 
 /// A graph compiled for one core, with inputs and what the plain kernels make of them.
@@ -115,6 +117,12 @@ impl Pattern {
 
 fn slices(buffers: &[Vec<u8>]) -> Vec<&[u8]> {
     buffers.iter().map(Vec::as_slice).collect()
+}
+
+/// The share of the trials that favour speed which call a `K`. For the least RAM, the plain kernel often wins.
+pub fn share_with<K: AnyKernel>(trials: &[Trial]) -> f32 {
+    let fast: Vec<_> = trials.iter().filter(|trial| trial.compiled.settings.optimize == Optimize::Speed).collect();
+    fast.iter().filter(|trial| trial.steps::<K>().next().is_some()).count() as f32 / fast.len() as f32
 }
 
 /// Runs the trials with the portable twins.

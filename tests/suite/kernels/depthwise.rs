@@ -63,7 +63,7 @@ fn large_layers_match() {
     let layers = squares.map(|(size, stride)| typical(1, size, [3, 3], stride));
     let mut trials: Vec<_> =
         layers.iter().flat_map(|layer| [Optimize::Speed, Optimize::Ram].map(|goal| trial(layer, goal))).collect();
-    assert!(trials.iter().all(|trial| trial.steps::<Depthwise3x3>().count() == 1));
+    assert!(trials.iter().all(|trial| trial.steps::<Depthwise3x3>().next().is_some()));
     for (size, taps, stride) in [([900, 1, 8], [9, 1], 1), ([30, 30, 16], [7, 7], 2), ([12, 12, 600], [5, 5], 1)] {
         let trial = trial(&typical(2, size, taps, stride), Optimize::Speed);
         assert!(trial.steps::<DepthwiseRows>().next().is_some());

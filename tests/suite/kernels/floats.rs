@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use half::f16;
-use tinwork::kernels::{Conv, FloatDepthwise, FloatGemm, FloatPool, FloatWeights, Pool};
+use tinwork::kernels::{Conv, FloatDepthwise, FloatGemm, FloatPool, FloatWeights};
 use tinwork_compiler::{
-    Core, DType, FunctionBuilder, Graph, Optimize, Options, Result, Value,
+    Core, DType, FunctionBuilder, Graph, Optimize, Options, Result, Value, compile,
     graph::{Element, TensorType},
     operators::{
         Activation, AveragePool2d, Conv2d, DepthwiseConv2d, MatMul, MaxPool2d, Operator, OperatorSet, Padding,
@@ -157,10 +157,13 @@ fn random_pools_match_the_plain_kernel() {
             false => &AveragePool2d { size, stride, padding, activation, ..Default::default() },
         };
         let graph = single(operator, floats(layer.input().shape), |_| Ok(Vec::new()));
-        trial(&layer, &graph, &Core::M4.into(), &mut rng)
+        // The plain kernel is the cheaper one for many small windows.
+        let mut options = Options::from(Core::M4);
+        options.settings.tune(&compile(&graph, &options).unwrap().steps[0].label, 1);
+        trial(&layer, &graph, &options, &mut rng)
     };
     let trials: Vec<_> = (0..100).map(trial).collect();
-    assert!(share_without::<FloatPool>(&trials) < 0.25 && share_without::<Pool>(&trials) > 0.75);
+    assert_eq!(share_without::<FloatPool>(&trials), 0.0);
     everywhere(&trials, 4);
 }
 

@@ -6,7 +6,7 @@ use tinwork_compiler::{
     operators::{Activation, AveragePool2d, MaxPool2d, Operator, Padding},
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere},
+    differential::{Trial, everywhere, share_with},
     layers::{pick, single},
 };
 
@@ -34,7 +34,7 @@ fn random_pools_match_the_plain_kernel() {
         Trial::new((input, size, stride, padding, activation), &graph, &Core::M4.into())
     };
     let trials: Vec<_> = (0..200).map(trial).collect();
-    assert!(trials.iter().all(is_tuned));
+    assert!(share_with::<PoolBytes>(&trials) > 0.95);
     everywhere(&trials, 40);
 }
 

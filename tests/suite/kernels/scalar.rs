@@ -8,7 +8,7 @@ use tinwork_compiler::{
     operators::{Activation, FullyConnected, Padding},
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere, on_host, on_linked_firmware},
+    differential::{Trial, everywhere, on_host, on_linked_firmware, share_with},
     layers::{ConvLayer, pick, single},
 };
 
@@ -38,7 +38,8 @@ fn random_convolutions_match_the_plain_kernel() {
         let kinds: BTreeSet<_> =
             steps.map(|gemm| (gemm.bundling, gemm.chunks() > 1, gemm.patches.is_inside())).collect();
         assert_eq!(kinds.len(), 8, "the layers reach only {kinds:?}");
-        assert!(trials.iter().filter(|trial| trial.steps::<ScalarGemm>().next().is_some()).count() > 100);
+        // With one or two output channels, or a window that is mostly padding, the plain kernel is cheaper.
+        assert!(share_with::<ScalarGemm>(&trials) > 0.7);
         everywhere(&trials, 12);
     }
 }
