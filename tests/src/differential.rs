@@ -119,10 +119,15 @@ fn slices(buffers: &[Vec<u8>]) -> Vec<&[u8]> {
     buffers.iter().map(Vec::as_slice).collect()
 }
 
-/// The share of the trials that favour speed which call a `K`. For the least RAM, the plain kernel often wins.
-pub fn share_with<K: AnyKernel>(trials: &[Trial]) -> f32 {
-    let fast: Vec<_> = trials.iter().filter(|trial| trial.compiled.settings.optimize == Optimize::Speed).collect();
-    fast.iter().filter(|trial| trial.steps::<K>().next().is_some()).count() as f32 / fast.len() as f32
+/// The share of the trials that call a `K`.
+pub fn share_with<'a, K: AnyKernel>(trials: impl IntoIterator<Item = &'a Trial>) -> f32 {
+    let calls: Vec<_> = trials.into_iter().map(|trial| trial.steps::<K>().next().is_some()).collect();
+    calls.iter().filter(|calls| **calls).count() as f32 / calls.len() as f32
+}
+
+/// The trials that favour speed. For the least RAM, the plain kernel often wins.
+pub fn for_speed(trials: &[Trial]) -> impl Iterator<Item = &Trial> {
+    trials.iter().filter(|trial| trial.compiled.settings.optimize == Optimize::Speed)
 }
 
 /// Runs the trials with the portable twins.

@@ -11,7 +11,7 @@ use tinwork_compiler::{
     },
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere, on_host},
+    differential::{Trial, everywhere, on_host, share_with},
     layers::{ConvLayer, pick, single},
 };
 
@@ -99,10 +99,6 @@ fn trial(description: impl std::fmt::Debug, graph: &Graph, options: &Options, rn
     trial.with_inputs(graph, vec![values.into_iter().flat_map(f32::to_le_bytes).collect()])
 }
 
-fn share_without<K: tinwork_compiler::plan::AnyKernel>(trials: &[Trial]) -> f32 {
-    trials.iter().filter(|trial| trial.steps::<K>().next().is_none()).count() as f32 / trials.len() as f32
-}
-
 fn random_layers(core: Core) -> Vec<Trial> {
     let mut rng = Rng::with_seed(core as u64);
     let trial = |_| {
@@ -116,7 +112,7 @@ fn random_layers(core: Core) -> Vec<Trial> {
     let depthwise =
         trials.iter().flat_map(Trial::steps::<FloatDepthwise>).map(|step| (step.weights, step.spacing == 1));
     assert_eq!(depthwise.collect::<BTreeSet<_>>().len(), 6);
-    assert!(share_without::<Conv>(&trials) > 0.9);
+    assert!(share_with::<Conv>(&trials) < 0.1);
     trials
 }
 
@@ -140,7 +136,7 @@ fn matrices_known_only_at_run_time_match() {
             Trial::new(depth, &graph, &core.into())
         };
         let trials: Vec<_> = (1..=35).map(trial).collect();
-        assert_eq!(share_without::<FloatGemm>(&trials), 0.0);
+        assert_eq!(share_with::<FloatGemm>(&trials), 1.0);
         everywhere(&trials, 1);
     }
 }
@@ -163,7 +159,7 @@ fn random_pools_match_the_plain_kernel() {
         trial(&layer, &graph, &options, &mut rng)
     };
     let trials: Vec<_> = (0..100).map(trial).collect();
-    assert_eq!(share_without::<FloatPool>(&trials), 0.0);
+    assert_eq!(share_with::<FloatPool>(&trials), 1.0);
     everywhere(&trials, 4);
 }
 

@@ -8,7 +8,7 @@ use tinwork_compiler::{
     operators::{Activation, Add, FullyConnected},
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere, share_with},
+    differential::{Trial, everywhere, for_speed, share_with},
     layers::{ConvLayer, single},
 };
 
@@ -34,7 +34,7 @@ fn random_layers_match_the_plain_kernel() {
         let kinds: BTreeSet<_> = steps.map(|gemm| (gemm.lanes, gemm.packing, gemm.epilogue)).collect();
         assert!(kinds.len() >= 8, "the layers reach only {kinds:?}");
     }
-    assert!(share_with::<Gemm>(&trials) > 0.93);
+    assert!(share_with::<Gemm>(for_speed(&trials)) > 0.93);
     everywhere(&trials, 150);
 }
 

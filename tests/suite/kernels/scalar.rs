@@ -8,7 +8,7 @@ use tinwork_compiler::{
     operators::{Activation, FullyConnected, Padding},
 };
 use tinwork_tests::{
-    differential::{Trial, everywhere, on_host, on_linked_firmware, share_with},
+    differential::{Trial, everywhere, for_speed, on_host, on_linked_firmware, share_with},
     layers::{ConvLayer, pick, single},
 };
 
@@ -39,7 +39,7 @@ fn random_convolutions_match_the_plain_kernel() {
             steps.map(|gemm| (gemm.bundling, gemm.chunks() > 1, gemm.patches.is_inside())).collect();
         assert_eq!(kinds.len(), 8, "the layers reach only {kinds:?}");
         // With one or two output channels, or a window that is mostly padding, the plain kernel is cheaper.
-        assert!(share_with::<ScalarGemm>(&trials) > 0.7);
+        assert!(share_with::<ScalarGemm>(for_speed(&trials)) > 0.7);
         everywhere(&trials, 12);
     }
 }
